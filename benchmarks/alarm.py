@@ -15,7 +15,8 @@ from emotrace.offline.fleet import LabelledRun, gather, task_rule
 from emotrace.schemas.checking import check_event
 from emotrace.schemas.events import Event
 from emotrace.schemas.states import STATES
-from emotrace.scoring.episode import Rules, Tracker, observe
+from emotrace.schemas.stored.tracker import Tracker
+from emotrace.scoring.episode import Rules, observe
 
 # Where each set's session names hold the task. Only the split reads them.
 TASKS = {"sql": r"\d+$", "bash": r"fs_\d+-\d+$", "airline": r"-(\d+)-"}

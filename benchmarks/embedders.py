@@ -11,8 +11,9 @@ import onnxruntime
 
 from benchmarks.shared import read_lines
 from emotrace.models.affect import TEXT_ONLY, AffectHead, load_affect_head, packaged_head
-from emotrace.models.embedder import MINILM, MINILM_ONNX, ONNX_WEIGHTS, Embedder, load_embedder
+from emotrace.models.embedder import MINILM, MINILM_ONNX, ONNX_WEIGHTS, Embedder
 from emotrace.models.hub import model_file
+from emotrace.models.loading import load_embedder
 from emotrace.models.onnx_embedder import OnnxEmbedder
 from emotrace.scoring.vectors import Floats
 from scripts.affect_corpora import emobank

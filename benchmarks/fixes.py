@@ -13,7 +13,8 @@ from rich.table import Table
 
 from benchmarks.fix_sets import Runs, Trial, cut, folds, published, read_runs, recovered, task
 from emotrace import Client
-from emotrace.models.embedder import Embedder, load_embedder
+from emotrace.models.embedder import Embedder
+from emotrace.models.loading import load_embedder
 from emotrace.server.serving import running
 from emotrace.settings import Settings
 

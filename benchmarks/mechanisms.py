@@ -25,25 +25,27 @@ from benchmarks.recall import Table, show
 from benchmarks.recall_sets import SETS, RecallSet
 from benchmarks.shared import read_lines
 from emotrace import Client
-from emotrace.models.embedder import Embedder, load_embedder
+from emotrace.models.embedder import Embedder
+from emotrace.models.loading import load_embedder
 from emotrace.offline.evaluation import Json
-from emotrace.recall.index import SubjectIndex
+from emotrace.recall.index.subject import SubjectIndex
 from emotrace.recall.query import Query
 from emotrace.recall.ranker import Ranking, rank
 from emotrace.recall.signals.affective import AFFECTIVE_SIGNALS
 from emotrace.schemas.events import Affect
-from emotrace.schemas.imprints import MECHANISMS, Mind
-from emotrace.schemas.memories import Memory
-from emotrace.scoring.emotions import nearest_emotion
-from emotrace.scoring.learning import Learned, learn, weights_for
-from emotrace.scoring.relevance import MEASURES
+from emotrace.schemas.stored.affect import MECHANISMS, SubjectAffect
+from emotrace.schemas.stored.learning import Learned
+from emotrace.schemas.stored.memories import Memory
+from emotrace.scoring.affect.emotions import nearest_emotion
+from emotrace.scoring.affect.window import Window
+from emotrace.scoring.learning.measures import MEASURES
+from emotrace.scoring.learning.weights import learn, weights_for
 from emotrace.scoring.vectors import Floats
-from emotrace.scoring.window import Window
 from emotrace.server.serving import running
 from emotrace.settings import Settings
-from emotrace.workers.embedding import Vectorizer
-from emotrace.workers.imprinting import Imprinter
-from emotrace.workers.labelling import label
+from emotrace.workers.remember.affect import AffectModel
+from emotrace.workers.remember.labelling import label
+from emotrace.workers.runtime.embedding import Vectorizer
 from scripts.recall_cases import build_indexes
 
 _SETS = ("locomo", "madial", "diary-labelled", "diary-plain")
@@ -87,7 +89,7 @@ class Trial:
         self._subjects = {}
         for subject, original in stored.items():
             held, index = dict[str, Memory](), SubjectIndex(embedder.dimensions)
-            imprinter = Imprinter(Window(Mind(), held, embedder.dimensions), held, on)
+            imprinter = AffectModel(Window(SubjectAffect(), held, embedder.dimensions), held, on)
             memories = [replace(memory, vectors=b"") for memory in original]
             Vectorizer(embedder).fill(memories)
             for memory in memories:
@@ -167,7 +169,7 @@ def alarms() -> None:
 def model_seconds(spec: str, rounds: list[list[Json]]) -> Iterator[float]:
     """CPU time of the affective model alone: estimating affect, and imprinting."""
     embedder, held = load_embedder(spec), dict[str, Memory]()
-    imprinter = Imprinter(Window(Mind(), held, embedder.dimensions), held, frozenset(MECHANISMS))
+    imprinter = AffectModel(Window(SubjectAffect(), held, embedder.dimensions), held, frozenset(MECHANISMS))
     blank = Memory("", "message", "", "", "", 0.0, role="user")
     for events in rounds:
         memories = [replace(blank, id=e["id"], session=e["session"], text=e["text"]) for e in events]

@@ -14,7 +14,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from emotrace.schemas.formats import read_events
+from emotrace.formats import read_events
 
 
 def events(megabytes: int) -> Iterator[dict[str, Any]]:

@@ -21,7 +21,7 @@ from emotrace.offline import evaluation
 from emotrace.offline.evaluation import Json, Judge
 from emotrace.offline.questions import Question
 from emotrace.schemas.requests import Strategy
-from emotrace.scoring.relevance import MEASURES, interval
+from emotrace.scoring.learning.measures import MEASURES, interval
 from emotrace.server.serving import running
 from emotrace.settings import Settings
 

@@ -16,7 +16,7 @@ from pydantic import Field
 from emotrace.client.clients import Client
 from emotrace.errors import EmotraceError
 from emotrace.schemas import limits
-from emotrace.schemas.memories import MemoryKind, memory_id
+from emotrace.schemas.stored.memories import MemoryKind, memory_id
 
 _INSTRUCTIONS = """\
 Long-term memory. Use `recall` before a task, `remember` for what will matter later, and `feedback` to say \

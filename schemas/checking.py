@@ -12,7 +12,7 @@ import orjson
 from emotrace.errors import EmotraceError
 from emotrace.schemas import limits
 from emotrace.schemas.events import SIGNALS, Affect, Context, Event, Kind, Outcome
-from emotrace.schemas.memories import NARRATIVE
+from emotrace.schemas.stored.memories import NARRATIVE
 from emotrace.schemas.times import parse_time
 
 

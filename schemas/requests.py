@@ -15,9 +15,9 @@ from pydantic import (
 from emotrace.schemas import limits
 from emotrace.schemas.checking import well_formed
 from emotrace.schemas.events import Affect, Context, Outcome
-from emotrace.schemas.imprints import Bounded
-from emotrace.schemas.memories import MemoryKind
 from emotrace.schemas.states import State
+from emotrace.schemas.stored.affect import Bounded
+from emotrace.schemas.stored.memories import MemoryKind
 from emotrace.schemas.times import parse_time
 
 Strategy = Literal["auto", "semantic", "fused", "vivid", "mood"]

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from emotrace.schemas.imprints import Mechanism
+from emotrace.schemas.stored.affect import Mechanism
 
 Role = Literal["write", "read", "admin"]
 

@@ -1,18 +1,19 @@
 """Follow one session, event by event: its state, its trajectory and its alerts."""
 
-from msgspec import Struct, field
+from msgspec import Struct
 
-from emotrace.schemas.events import Context, Event, Outcome
+from emotrace.schemas.events import Event
 from emotrace.schemas.states import Alert, AlertKind, Reading, State
-from emotrace.scoring import alarm, evidence, risk
-from emotrace.scoring.calibration import Calibration
-from emotrace.scoring.detector import read_state
-from emotrace.scoring.feelings import feeling_of
-from emotrace.scoring.frustration import heat_after, reason_to_escalate
-from emotrace.scoring.process import Process, take_step, vector_of_process
-from emotrace.scoring.progress import History, Judgement, judge
-from emotrace.scoring.signals import Struggle, derive
-from emotrace.scoring.trajectory import Course, extend, trajectory_of_course
+from emotrace.schemas.stored.tracker import Tally, Tracker
+from emotrace.scoring.alerts import alarm, evidence, risk
+from emotrace.scoring.alerts.calibration import Calibration
+from emotrace.scoring.alerts.frustration import heat_after, reason_to_escalate
+from emotrace.scoring.states.detector import read_state
+from emotrace.scoring.states.feelings import feeling_of
+from emotrace.scoring.states.signals import derive
+from emotrace.scoring.states.trajectory import extend, trajectory_of_course
+from emotrace.scoring.steps.process import take_step, vector_of_process
+from emotrace.scoring.steps.progress import Judgement, judge
 from emotrace.scoring.vectors import Floats
 
 _KEPT_ALERTS = 50
@@ -23,37 +24,6 @@ class Rules(Struct, frozen=True):
     emotional: bool = True
     tool_budgets: dict[str, int] = {}
     calibration: Calibration | None = None
-
-
-class Tracker(Struct, omit_defaults=True):
-    """All that is kept of a session between its events. Its size is bounded."""
-
-    events: int = 0
-    reading: Reading | None = None
-    outcome: Outcome | None = None
-    context: Context = Context()
-    # In order of first visit.
-    states: list[State] = []
-    breakthroughs: list[int] = []
-    closed: bool = False
-    stuck: bool = False
-    escalated: bool = False
-    silent: bool = False
-    # Oldest first, cleared ones too.
-    alerts: list[Alert] = []
-    last_event: str = ""
-    imported: bool = False
-    heat: int = 0
-    # Since the last breakthrough.
-    was_frustrated: bool = False
-    history: History = field(default_factory=History)
-    strain: alarm.Strain = field(default_factory=alarm.Strain)
-    # Kept only under a calibration, until its alert.
-    tally: risk.Tally | None = None
-    was_stuck: bool = False
-    struggle: Struggle = field(default_factory=Struggle)
-    course: Course = field(default_factory=Course)
-    process: Process = field(default_factory=Process)
 
 
 class Observation(Struct, gc=False):
@@ -118,7 +88,7 @@ def process_vector(tracker: Tracker) -> Floats:
     return vector_of_process(tracker.process)
 
 
-def forget_text(tracker: Tracker) -> None:
+def erase_text(tracker: Tracker) -> None:
     """Drop all of the users' text that the tracker holds or its alerts quote."""
     tracker.history.arguments = ""
     for alert in tracker.alerts:
@@ -127,7 +97,7 @@ def forget_text(tracker: Tracker) -> None:
 
 def _watch_step(tracker: Tracker, event: Event, judged: Judgement, rules: Rules, seen: Observation) -> None:
     strain, budgets = tracker.strain, rules.tool_budgets
-    past_limit = alarm.bear(strain, judged, event.tool, budgets)
+    past_limit = alarm.add_step(strain, judged, event.tool, budgets)
     if tracker.stuck:
         if not past_limit and alarm.has_recovered(strain, judged, event.kind):
             _unstick(tracker, seen)
@@ -139,7 +109,7 @@ def _watch_step(tracker: Tracker, event: Event, judged: Judgement, rules: Rules,
         if past_limit:
             _stick(tracker, seen, evidence.stuck_evidence(event, judged, strain.losses))
     else:
-        tally = tracker.tally = tracker.tally or risk.Tally()
+        tally = tracker.tally = tracker.tally or Tally()
         if rules.calibration.risk(risk.features(tally, strain, judged, event)) > rules.calibration.threshold:
             words = evidence.stuck_evidence(event, judged, strain.losses)
             _stick(tracker, seen, f"by step {tally.steps} it looks like this fleet's failed runs; {words}")

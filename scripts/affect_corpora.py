@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.shared import DATA
-from emotrace.scoring.emotions import EMOTIONS, NAME_OF_FORM, pad_of
+from emotrace.scoring.affect.emotions import EMOTIONS, NAME_OF_FORM, pad_of
 from emotrace.scoring.vectors import Floats
 
 _FRAMES = (

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from emotrace.models.affect import TEXT_ONLY
 from emotrace.models.cues import Vocabulary
-from emotrace.models.embedder import embedder_name, load_embedder
+from emotrace.models.loading import embedder_name, load_embedder
 from emotrace.scoring.vectors import Floats
 
 EMBEDDINGS = Path(__file__).resolve().parents[1] / "build" / "embeddings"

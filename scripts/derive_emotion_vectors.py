@@ -9,11 +9,12 @@ from pathlib import Path
 
 import numpy as np
 
-from emotrace.models.embedder import Embedder, load_embedder
-from emotrace.scoring.emotions import BASE_DIMENSIONS, PLACED
+from emotrace.models.embedder import Embedder
+from emotrace.models.loading import load_embedder
+from emotrace.scoring.affect.emotions import BASE_DIMENSIONS, PLACED
 from emotrace.scoring.vectors import Floats, unit
 
-TABLE = Path(__file__).resolve().parents[1] / "scoring" / "emotions.npz"
+TABLE = Path(__file__).resolve().parents[1] / "scoring" / "affect" / "emotions.npz"
 PHRASES = ("{}", "I feel {}.", "She seemed {} today.", "That left me {}.", "The mood is {}.")
 # The share of a cosine that comes from PAD.
 PAD_SHARE = 0.7

@@ -22,7 +22,7 @@ from torch.nn import functional
 
 from emotrace.models.embedder import MINILM_TORCH
 from emotrace.models.prefixes import PREFIX_TOKENS, prefix
-from emotrace.scoring.emotions import EMOTIONS, emotion_name
+from emotrace.scoring.affect.emotions import EMOTIONS, emotion_name
 from scripts.affect_corpora import goemotions, goemotions_labels
 
 ARC_PHRASES = {

@@ -19,9 +19,9 @@ from rich.progress import track
 from sklearn.linear_model import LogisticRegression  # type: ignore[import-untyped]
 
 from benchmarks.interpret import Record, polarity, read_set, share
-from emotrace.models.embedder import load_embedder
+from emotrace.models.loading import load_embedder
 from emotrace.models.tone import ToneEncoder
-from emotrace.recall.interpreting import (
+from emotrace.recall.interpret.reading import (
     LEAST_CHANCE,
     LEAST_TONELESS_CHANCE,
     Story,
@@ -31,9 +31,9 @@ from emotrace.recall.interpreting import (
     readings,
     stories,
 )
-from emotrace.scoring.bearing import alone, in_company
-from emotrace.scoring.interpretation import Turn, course_features, turn_features
-from emotrace.scoring.logistic import Features, Model, Models, chance
+from emotrace.scoring.interpret.interpretation import PastTurn, course_features, turn_features
+from emotrace.scoring.interpret.logistic import Features, Model, Models, chance
+from emotrace.scoring.interpret.story import alone, in_company
 from scripts.interpret_cases import FOLDS, Case, Remembering, cases
 
 FOLDER = Path(__file__).parent
@@ -110,7 +110,7 @@ def fit_bearing(training: Sequence[Case]) -> tuple[Model, Model]:
 
 
 def fit_feelings(
-    signs: dict[str, int], implied: dict[str, int], turns: dict[str, Turn], toned: bool
+    signs: dict[str, int], implied: dict[str, int], turns: dict[str, PastTurn], toned: bool
 ) -> tuple[Model, Model]:
     """With the tone, the affect head is left out, so that these hold whatever the embedder."""
     unread = ("valence", "valence_size") if toned else ()
@@ -129,7 +129,7 @@ class Fitting:
     """The later models are fitted to what the earlier ones make of histories that they were not fitted to."""
 
     def __init__(
-        self, every: list[Case], turns: dict[str, Turn], implied: dict[str, int], tones: Tones
+        self, every: list[Case], turns: dict[str, PastTurn], implied: dict[str, int], tones: Tones
     ) -> None:
         self.cases, self.turns, self.implied, self.tones = every, turns, implied, tones
         self.early = [self.fit_early(fold) for fold in range(FOLDS)]
@@ -138,7 +138,7 @@ class Fitting:
             for case in every
         ]
 
-    def present(self, case: Case) -> Turn:
+    def present(self, case: Case) -> PastTurn:
         return self.turns[case.scenario["text"]]
 
     def fit_early(self, left_out: int | None) -> Models:
@@ -228,7 +228,7 @@ def fit_and_report() -> None:
         models = msgspec.structs.asdict(fitting.fit(None))
         lines = (f'"{name}": {msgspec.json.encode(model).decode()}' for name, model in models.items())
         name = "interpret_weights_toneless.json" if given.toneless else "interpret_weights.json"
-        (FOLDER.parent / "scoring" / name).write_text("{\n" + ",\n".join(lines) + "\n}\n")
+        (FOLDER.parent / "scoring" / "interpret" / name).write_text("{\n" + ",\n".join(lines) + "\n}\n")
 
 
 def read_implied() -> dict[str, int]:

@@ -14,18 +14,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchmarks.recall_sets import SETS
-from emotrace.models.embedder import Embedder, load_embedder
+from emotrace.models.embedder import Embedder
+from emotrace.models.loading import load_embedder
 from emotrace.recall.candidates import Candidates
 from emotrace.recall.ranker import signal_values
 from emotrace.recall.search import Search
 from emotrace.recall.shortlist import shortlist
 from emotrace.recall.signals import SIGNALS
 from emotrace.recall.signals.affective import AFFECTIVE_SIGNALS
-from emotrace.scoring.learning import DEFAULT_WEIGHTS
-from emotrace.scoring.relevance import MEASURES
+from emotrace.scoring.learning.measures import MEASURES
+from emotrace.scoring.learning.weights import DEFAULT_WEIGHTS
 from scripts.recall_cases import FOLDS, Case, all_cases
 
-OUTPUT = Path(__file__).resolve().parents[1] / "scoring" / "default_weights.json"
+OUTPUT = Path(__file__).resolve().parents[1] / "scoring" / "learning" / "default_weights.json"
 Array = NDArray[np.float32]
 
 # Each set's share of the loss. The sets made from the same diary have one share between them.

@@ -12,13 +12,13 @@ import numpy as np
 from benchmarks.interpret import Record, crowd, read_set
 from benchmarks.plain_scenarios import plain_scenarios
 from emotrace.models.embedder import Embedder
-from emotrace.recall.index import SubjectIndex
-from emotrace.recall.interpreting import Search, searches
-from emotrace.schemas.memories import Memory
+from emotrace.recall.index.subject import SubjectIndex
+from emotrace.recall.interpret.reading import HistorySearch, searches
+from emotrace.schemas.stored.memories import Memory
 from emotrace.schemas.times import parse_time
-from emotrace.scoring.matters import is_vague, matter_of
+from emotrace.scoring.interpret.topics import is_vague, matter_of
 from emotrace.scoring.vectors import Floats, quantize
-from emotrace.workers.labelling import label
+from emotrace.workers.remember.labelling import label
 
 _matter = cache(matter_of)
 
@@ -31,7 +31,7 @@ class Case(NamedTuple):
     # "written", "plain", "crossed", or the kind of variant.
     group: str
     crowded: bool
-    searches: list[Search]
+    searches: list[HistorySearch]
     latest: float
 
     @property

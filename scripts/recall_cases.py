@@ -17,20 +17,20 @@ from benchmarks.recall_sets import SETS
 from benchmarks.shared import read_lines
 from emotrace.models.affect import load_affect_head
 from emotrace.models.embedder import Embedder
-from emotrace.recall.index import SubjectIndex
+from emotrace.recall.index.subject import SubjectIndex
 from emotrace.recall.query import Query
 from emotrace.schemas.checking import check_event
 from emotrace.schemas.events import Affect
-from emotrace.schemas.imprints import Mind
-from emotrace.schemas.memories import Memory
+from emotrace.schemas.stored.affect import SubjectAffect
+from emotrace.schemas.stored.memories import Memory
 from emotrace.schemas.tenants import TenantSettings
-from emotrace.scoring.emotions import nearest_emotion
-from emotrace.scoring.passages import passages
-from emotrace.scoring.stamp import mechanisms_on
+from emotrace.scoring.affect.emotions import nearest_emotion
+from emotrace.scoring.affect.stamp import mechanisms_on
+from emotrace.scoring.affect.window import Window
+from emotrace.scoring.text.passages import passages
+from emotrace.scoring.text.words import terms
 from emotrace.scoring.vectors import quantize
-from emotrace.scoring.window import Window
-from emotrace.scoring.words import terms
-from emotrace.workers.imprinting import Imprinter
+from emotrace.workers.remember.affect import AffectModel
 
 FOLDS = 5
 _RUN_EVENTS = 1_000
@@ -91,8 +91,8 @@ def build_indexes(events: Iterable[dict[str, Any]], embedder: Embedder) -> dict[
 
 
 def _imprinted(memories: list[Memory], dimensions: int) -> SubjectIndex:
-    mind, held, index = Mind(), dict[str, Memory](), SubjectIndex(dimensions)
-    imprinter = Imprinter(Window(mind, held, dimensions), held, mechanisms_on(TenantSettings()))
+    affect_state, held, index = SubjectAffect(), dict[str, Memory](), SubjectIndex(dimensions)
+    imprinter = AffectModel(Window(affect_state, held, dimensions), held, mechanisms_on(TenantSettings()))
     for memory in memories:
         imprinter.write(memory)
     index.put(list(held.values()))

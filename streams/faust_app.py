@@ -9,7 +9,7 @@ from typing import Any, cast
 import faust
 
 from emotrace.settings import Settings
-from emotrace.streams.faust_consumer import CheckpointConsumer, Handler, Reader
+from emotrace.streams.faust_consumer import CheckpointConsumer, FetchState, Handler
 from emotrace.streams.kafka import client_options, tls_context, topic_name
 from emotrace.streams.topics import STAGE_TOPICS
 
@@ -30,7 +30,7 @@ def _credentials(settings: Settings) -> Any:
     return faust.SSLCredentials(tls) if tls else None
 
 
-def _app(settings: Settings, stage: str, reader: Reader, folder: str) -> faust.App:
+def _app(settings: Settings, stage: str, reader: FetchState, folder: str) -> faust.App:
     app = faust.App(
         f"{settings.kafka_prefix}.{stage}",
         broker=[f"kafka://{host}" for host in client_options(settings)["bootstrap_servers"]],
@@ -75,7 +75,7 @@ def _app(settings: Settings, stage: str, reader: Reader, folder: str) -> faust.A
 
 async def run_app(settings: Settings, stage: str, handler: Handler, stopping: Callable[[], None]) -> None:
     """Until SIGTERM, which finishes the batch in hand and leaves the group, or until something fails."""
-    reader = Reader(handler)
+    reader = FetchState(handler)
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, reader.end)
 

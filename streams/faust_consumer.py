@@ -64,7 +64,7 @@ class Bundle(Struct):
         return Bundle(self.epoch, self.start, self.records + later.records, later.end, later.highwater)
 
 
-class Reader:
+class FetchState:
     """What the consumer and the agent share."""
 
     def __init__(self, handler: Handler) -> None:
@@ -109,7 +109,7 @@ class Reader:
         await asyncio.get_running_loop().run_in_executor(self._thread, lambda: None)
 
 
-class _Thread(AIOKafkaConsumerThread):
+class _ConsumerThread(AIOKafkaConsumerThread):
     """Sets what Faust has no settings for."""
 
     def _create_worker_consumer(self, transport: Any) -> Any:
@@ -152,11 +152,11 @@ class _Thread(AIOKafkaConsumerThread):
 
 class CheckpointConsumer(Consumer):
     # Faust makes the consumer, so it cannot be handed this. A process runs one app.
-    reader: ClassVar[Reader]
-    _thread: _Thread
+    reader: ClassVar[FetchState]
+    _thread: _ConsumerThread
 
-    def _new_consumer_thread(self) -> _Thread:
-        return _Thread(self, loop=self.loop, beacon=self.beacon)
+    def _new_consumer_thread(self) -> _ConsumerThread:
+        return _ConsumerThread(self, loop=self.loop, beacon=self.beacon)
 
     async def clear_group_error(self) -> None:
         await self._thread.clear_group_error()

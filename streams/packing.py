@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Raw, Struct
 
 from emotrace.schemas.events import Event
-from emotrace.schemas.items import Item
+from emotrace.schemas.stored.items import Item
 from emotrace.streams.log import Parcel
 from emotrace.streams.topics import Topic, partition_of
 

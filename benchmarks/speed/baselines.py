@@ -16,7 +16,8 @@ from aiokafka import AIOKafkaConsumer
 from redis.asyncio import Redis
 
 from emotrace.schemas.checking import check_event
-from emotrace.scoring.episode import Rules, Tracker, observe
+from emotrace.schemas.stored.tracker import Tracker
+from emotrace.scoring.episode import Rules, observe
 
 
 async def plain_faust(hosts: str, topic: str, redis: Redis) -> None:

@@ -16,7 +16,7 @@ from benchmarks.peers.environment import run_among_peers
 from benchmarks.speed.measuring import Wire, compare, one_core, p50s, report, seconds
 from benchmarks.speed.workload import Event, messages, questions
 from emotrace import Client
-from emotrace.models.embedder import load_embedder
+from emotrace.models.loading import load_embedder
 from tests.support.processes import Server
 from tests.support.runs import rescued_run, stuck_run
 

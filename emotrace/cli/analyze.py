@@ -34,7 +34,7 @@ def analyze(
     from emotrace.offline.analysis import analyse
     from emotrace.offline.printing import json_line, table_lines
     from emotrace.offline.report import EXCERPT, check_destination, reported
-    from emotrace.scoring.calibration import parse_calibration
+    from emotrace.scoring.alerts.calibration import parse_calibration
     from emotrace.scoring.episode import Rules
 
     fitted = parse_calibration(_read(calibration), str(calibration)) if calibration else None

@@ -35,7 +35,7 @@ def calibrate(
 
     from emotrace.offline.comparison import calibrate_and_compare, report_lines
     from emotrace.offline.fleet import gather, task_rule
-    from emotrace.scoring.calibration import write_calibration
+    from emotrace.scoring.alerts.calibration import write_calibration
 
     if not 1e-6 <= false_alarms < 1:
         raise EmotraceError(f"--false-alarms is {false_alarms:g}; give a share between 0 and 1, such as 0.05")

@@ -47,10 +47,10 @@ def evaluate(
 
 
 def _read(events: str, queries: str) -> tuple[list["Event"], list["Question"], bool]:
+    from emotrace.formats import Problem, read_events
     from emotrace.offline.questions import read_questions
     from emotrace.schemas.checking import printable
     from emotrace.schemas.events import DEFAULT_TENANT
-    from emotrace.schemas.formats import Problem, read_events
 
     fatal: list[bool] = []
 
@@ -100,7 +100,7 @@ def _score(client: "Client", questions: list["Question"]) -> dict[str, Any]:
 
 
 def _tables(results: dict[str, Any]) -> str:
-    from emotrace.scoring.relevance import MEASURES
+    from emotrace.scoring.learning.measures import MEASURES
 
     def table(title: str, rows: dict[str, Any]) -> list[str]:
         lines = [f"{title:10}" + "".join(f"  {name:20}" for name in MEASURES)]

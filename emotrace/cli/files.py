@@ -24,8 +24,8 @@ _PROGRESS_SECONDS = 5
 @contextmanager
 def events_in(files: list[str]) -> Iterator[Iterator["Event"]]:
     """What cannot be read is printed and passed over, and the command exits with 1 after doing the rest."""
+    from emotrace.formats import Problem, read_events
     from emotrace.offline.reading import admit
-    from emotrace.schemas.formats import Problem, read_events
 
     refused = False
 

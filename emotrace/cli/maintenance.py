@@ -26,7 +26,7 @@ def doctor(
     as_json: AsJson = False,
 ) -> None:
     """Check the broker, the topics, Redis's settings, the model and the store's format."""
-    from emotrace.workers.doctor import examine
+    from emotrace.admin.doctor import examine
 
     start_logging()
     findings = list(examine(load_settings(data=data, redis=redis, kafka=kafka, embedder=embedder), skip_gaps))
@@ -48,17 +48,17 @@ def dead_letters(
 ) -> None:
     """List what the stages could not process, oldest first; with --json, a line each."""
     from emotrace.schemas.checking import BadEvent
-    from emotrace.store import shelves
+    from emotrace.store import dead_letters
     from emotrace.store.folder import visit
-    from emotrace.workers import dead_letters as letters
-    from emotrace.workers.transports import open_log
+    from emotrace.workers.runtime import dead_letters as letters
+    from emotrace.workers.runtime.transports import open_log
 
     start_logging()
     settings = load_settings(data=data, redis=redis, kafka=kafka)
     if replay and discard:
         raise EmotraceError("give --replay or --discard, not both")
     with visit(settings) as store:
-        chosen = [letter for letter in shelves.dead_letters(store) if not ids or letter.id in ids]
+        chosen = [letter for letter in dead_letters.dead_letters(store) if not ids or letter.id in ids]
         if unknown := set(ids or ()) - {letter.id for letter in chosen}:
             raise EmotraceError(f"there is no dead letter {min(unknown)}; `emotrace dead-letters` lists them")
         if replay:
@@ -88,9 +88,9 @@ def reindex(
     from rich.console import Console
     from rich.progress import Progress
 
-    from emotrace.models.embedder import load_embedder
+    from emotrace.admin.reindexing import reindex_store
+    from emotrace.models.loading import load_embedder
     from emotrace.store.folder import visit
-    from emotrace.workers.reindexing import reindex_store
 
     settings, count = load_settings(data=data, redis=redis, embedder=embedder), 0
     with visit(settings, alone=True) as store:

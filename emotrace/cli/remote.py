@@ -31,7 +31,7 @@ def ingest(
     as_json: AsJson = False,
 ) -> None:
     """Send files of events or traces to a server. A file sent twice adds nothing."""
-    from emotrace.schemas.formats import Problem, read_events
+    from emotrace.formats import Problem, read_events
 
     accepted, rejected = 0, []
 

@@ -77,7 +77,7 @@ def worker(
     _prepare()
     with tempfile.TemporaryDirectory(prefix="emotrace-metrics-") as folder:
         os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
-        from emotrace.workers.supervisor import supervise
+        from emotrace.workers.hosting.supervisor import supervise
 
         supervise(settings, list(dict.fromkeys(stages or STAGE_TOPICS)))
 

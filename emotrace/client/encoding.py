@@ -43,7 +43,7 @@ def encode(value: object) -> bytes:
     try:
         return orjson.dumps(value, default=_simplify, option=orjson.OPT_NON_STR_KEYS)
     except TypeError:
-        return orjson.dumps(_mend(value, ()))
+        return orjson.dumps(_encodable(value, ()))
 
 
 def _simplify(value: Any) -> object:
@@ -71,7 +71,7 @@ def _simplify(value: Any) -> object:
         return f"<{type(value).__name__}>"
 
 
-def _mend(value: object, within: tuple[int, ...]) -> object:
+def _encodable(value: object, within: tuple[int, ...]) -> object:
     """The slow path, for lone surrogates, cycles, deep nesting, huge integers and odd keys."""
     if isinstance(value, str):
         return well_formed(str.__str__(value))
@@ -83,7 +83,7 @@ def _mend(value: object, within: tuple[int, ...]) -> object:
         return "…"
     within = (*within, id(value))
     if isinstance(value, dict):
-        return {well_formed(str(key)): _mend(item, within) for key, item in value.items()}
+        return {well_formed(str(key)): _encodable(item, within) for key, item in value.items()}
     if isinstance(value, list):
-        return [_mend(item, within) for item in value]
-    return _mend(_simplify(value), within)
+        return [_encodable(item, within) for item in value]
+    return _encodable(_simplify(value), within)

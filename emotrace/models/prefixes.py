@@ -1,8 +1,8 @@
 """The prefixes that an encoder from `scripts/finetune_encoder.py` reads, after VividEmbed's."""
 
-from emotrace.schemas.imprints import Imprint
-from emotrace.schemas.memories import NARRATIVE, Memory
-from emotrace.scoring.emotions import PLACED, emotion_name
+from emotrace.schemas.stored.affect import Imprint
+from emotrace.schemas.stored.memories import NARRATIVE, Memory
+from emotrace.scoring.affect.emotions import PLACED, emotion_name
 
 PREFIX_TOKENS = (
     *(f"[EMO:{name}]" for name in PLACED),

@@ -10,13 +10,14 @@ from msgspec import Struct, field, msgpack
 from emotrace.offline.reading import scratch_database
 from emotrace.schemas.events import Event
 from emotrace.schemas.states import Step
-from emotrace.scoring.episode import Rules, Tracker, observe
+from emotrace.schemas.stored.tracker import Tracker
+from emotrace.scoring.episode import Rules, observe
 
 _SESSIONS_IN_MEMORY = 10_000
 _STEPS_IN_MEMORY = 20_000
 
 
-class Session(Struct):
+class AnalysedSession(Struct):
     # In order of first appearance.
     number: int
     tenant: str
@@ -30,19 +31,21 @@ class Session(Struct):
     wasted: int = 0
 
 
-_SESSION = msgpack.Decoder(Session)
+_SESSION = msgpack.Decoder(AnalysedSession)
 _STEPS = msgpack.Decoder(list[Step])
 
 
-def analyse(events: Iterable[Event], rules: Rules, excerpt: int = 0) -> Iterator[tuple[Session, list[Step]]]:
+def analyse(
+    events: Iterable[Event], rules: Rules, excerpt: int = 0
+) -> Iterator[tuple[AnalysedSession, list[Step]]]:
     """Each session with a `Step` for each of its events, once all events are read.
 
     A step keeps the first `excerpt` characters of its text and of its output.
     """
     with closing(scratch_database()) as database:
-        shelf = _Shelf(database)
+        cache = _SessionCache(database)
         for event in events:
-            session = shelf.session_of(event)
+            session = cache.session_of(event)
             was_stuck = session.tracker.stuck
             seen = observe(session.tracker, event, rules)
             if event.kind in ("tool", "agent"):
@@ -50,16 +53,16 @@ def analyse(events: Iterable[Event], rules: Rules, excerpt: int = 0) -> Iterator
                 session.wasted += was_stuck and session.tracker.stuck
             text, output = (event.text or event.input or "")[:excerpt], (event.output or "")[:excerpt]
             step = Step(event.id, event.kind, seen.reading, event.time, event.tool, seen.failed, text, output)
-            shelf.add_step(session, step)
-        yield from shelf.everything()
+            cache.add_step(session, step)
+        yield from cache.everything()
 
 
-class _Shelf:
+class _SessionCache:
     """Holds the sessions and steps most lately touched, and spills the rest to a database."""
 
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
-        self._sessions: OrderedDict[tuple[str, str, str], Session] = OrderedDict()
+        self._sessions: OrderedDict[tuple[str, str, str], AnalysedSession] = OrderedDict()
         self._steps: defaultdict[int, list[Step]] = defaultdict(list)
         self._session_count = self._step_count = 0
         database.executescript(
@@ -68,7 +71,7 @@ class _Shelf:
             CREATE INDEX steps_of_session ON steps (number);"""
         )
 
-    def session_of(self, event: Event) -> Session:
+    def session_of(self, event: Event) -> AnalysedSession:
         key = event.tenant, event.subject, event.session
         if session := self._sessions.get(key):
             self._sessions.move_to_end(key)
@@ -78,19 +81,19 @@ class _Shelf:
             session = _SESSION.decode(row[0])
         else:
             self._session_count += 1
-            session = Session(self._session_count, *key, str((event.metadata or {}).get("file", "")))
+            session = AnalysedSession(self._session_count, *key, str((event.metadata or {}).get("file", "")))
         self._sessions[key] = session
         if len(self._sessions) > _SESSIONS_IN_MEMORY:
             self._spill_session()
         return session
 
-    def add_step(self, session: Session, step: Step) -> None:
+    def add_step(self, session: AnalysedSession, step: Step) -> None:
         self._steps[session.number].append(step)
         self._step_count += 1
         if self._step_count % _STEPS_IN_MEMORY == 0:
             self._spill_steps()
 
-    def everything(self) -> Iterator[tuple[Session, list[Step]]]:
+    def everything(self) -> Iterator[tuple[AnalysedSession, list[Step]]]:
         self._spill_steps()
         while self._sessions:
             self._spill_session()

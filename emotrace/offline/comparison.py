@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from emotrace.errors import EmotraceError
 from emotrace.offline.fleet import LabelledRun
-from emotrace.scoring.calibration import Calibration
-from emotrace.scoring.fitting import FOLDS, Run, first_alert, fit, split_by_task
-from emotrace.scoring.margins import allowed_alarms, threshold_for
+from emotrace.scoring.alerts.calibration import Calibration
+from emotrace.scoring.alerts.fitting import FOLDS, Run, first_alert, fit, split_by_task
+from emotrace.scoring.alerts.margins import allowed_alarms, threshold_for
 
 _RESAMPLES = 500
 # The threshold should rest on at least this many successful runs that pass it.

@@ -7,8 +7,8 @@ from typing import Any
 
 from emotrace.client.clients import Client
 from emotrace.offline.questions import Question
-from emotrace.schemas.memories import memory_id
-from emotrace.scoring.relevance import MEASURES, interval
+from emotrace.schemas.stored.memories import memory_id
+from emotrace.scoring.learning.measures import MEASURES, interval
 
 Json = dict[str, Any]
 # For each measure, its `mean` over the queries, and the `low` and `high` ends of a 95% interval.

@@ -10,9 +10,10 @@ from msgspec import Struct, field
 
 from emotrace.errors import EmotraceError
 from emotrace.schemas.events import Event, Outcome
-from emotrace.scoring import alarm, baselines, risk
-from emotrace.scoring.fitting import Run
-from emotrace.scoring.progress import History, judge
+from emotrace.schemas.stored.tracker import History, Strain, Tally
+from emotrace.scoring.alerts import alarm, baselines, risk
+from emotrace.scoring.alerts.fitting import Run
+from emotrace.scoring.steps.progress import judge
 
 # Gives the task that an event shows its session to be working on, or "".
 TaskOf = Callable[[Event], str]
@@ -33,8 +34,8 @@ class _Session(Struct):
     repetition: int | None = None
     rows: "array[float]" = field(default_factory=lambda: array("d"))
     history: History = field(default_factory=History)
-    strain: alarm.Strain = field(default_factory=alarm.Strain)
-    tally: risk.Tally = field(default_factory=risk.Tally)
+    strain: Strain = field(default_factory=Strain)
+    tally: Tally = field(default_factory=Tally)
     recent: baselines.Recent = []
 
 
@@ -103,7 +104,7 @@ def _follow(session: _Session, event: Event) -> None:
     elif event.kind == "user":
         alarm.redirect(session.strain)
     elif event.kind != "note":
-        if alarm.bear(session.strain, judged, event.tool, {}) and session.default is None:
+        if alarm.add_step(session.strain, judged, event.tool, {}) and session.default is None:
             session.default = session.steps
         if baselines.repeats(session.recent, event, judged.failed) and session.repetition is None:
             session.repetition = session.steps

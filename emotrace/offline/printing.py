@@ -7,7 +7,7 @@ from itertools import chain, groupby, islice
 import msgspec
 import orjson
 
-from emotrace.offline.analysis import Session
+from emotrace.offline.analysis import AnalysedSession
 from emotrace.schemas.checking import printable
 from emotrace.schemas.states import Step
 from emotrace.scoring.episode import trajectory
@@ -17,7 +17,7 @@ _ARC_PARTS = 6
 _ROWS_MEASURED = 200
 
 
-def json_line(session: Session, steps: list[Step]) -> bytes:
+def json_line(session: AnalysedSession, steps: list[Step]) -> bytes:
     tracker = session.tracker
     record = {
         "subject": session.subject,
@@ -34,7 +34,7 @@ def json_line(session: Session, steps: list[Step]) -> bytes:
     return orjson.dumps(record, option=orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_APPEND_NEWLINE)
 
 
-def table_lines(analysed: Iterable[tuple[Session, list[Step]]]) -> Iterator[str]:
+def table_lines(analysed: Iterable[tuple[AnalysedSession, list[Step]]]) -> Iterator[str]:
     rows = ((session, arc(steps)) for session, steps in analysed)
     if not (first := list(islice(rows, _ROWS_MEASURED))):
         yield "No sessions."
@@ -65,5 +65,5 @@ def arc(steps: list[Step]) -> str:
     return " → ".join(parts)
 
 
-def _title(session: Session) -> str:
+def _title(session: AnalysedSession) -> str:
     return printable(f"{session.subject}/{session.name}" + (f" ({session.file})" if session.file else ""))

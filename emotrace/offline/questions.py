@@ -5,9 +5,9 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, ConfigDict, ValidationError
 
-from emotrace.schemas.formats.json_records import JsonRecords
-from emotrace.schemas.formats.problems import Problem, Report
-from emotrace.schemas.formats.sources import list_sources, open_source
+from emotrace.formats.json_records import JsonRecords
+from emotrace.formats.problems import Problem, Report
+from emotrace.formats.sources import list_sources, open_source
 from emotrace.schemas.requests import Name, RecallRequest
 
 _SHAPE = 'a query is a JSON object with "subject", "query" and "relevant", a list of event ids'

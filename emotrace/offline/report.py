@@ -11,7 +11,7 @@ import msgspec
 
 from emotrace.console.inlining import inline_page
 from emotrace.errors import EmotraceError
-from emotrace.offline.analysis import Session
+from emotrace.offline.analysis import AnalysedSession
 from emotrace.schemas.events import DEFAULT_TENANT
 from emotrace.schemas.states import Step
 from emotrace.scoring.episode import trajectory
@@ -19,7 +19,7 @@ from emotrace.scoring.episode import trajectory
 # Characters kept of each step's text and output; as many as the server keeps.
 EXCERPT = 200
 
-Analysed = tuple[Session, list[Step]]
+Analysed = tuple[AnalysedSession, list[Step]]
 
 
 def check_destination(path: Path) -> None:
@@ -54,7 +54,7 @@ def _explained(path: Path) -> Iterator[None]:
         raise EmotraceError(f"cannot write {path}: {error.strerror}; give --html another place") from None
 
 
-def _summary(session: Session, steps: list[Step]) -> dict[str, Any]:
+def _summary(session: AnalysedSession, steps: list[Step]) -> dict[str, Any]:
     tracker, tenant = session.tracker, "" if session.tenant == DEFAULT_TENANT else f"{session.tenant}/"
     return {
         "subject": tenant + session.subject,

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from emotrace.recall import measures
-from emotrace.recall.columns import Mask
+from emotrace.recall.index.columns import Mask
 from emotrace.scoring.vectors import Numbers
 
 if TYPE_CHECKING:
-    from emotrace.recall.index import SubjectIndex
+    from emotrace.recall.index.subject import SubjectIndex
 
 
 def _values(index: "SubjectIndex", name: str) -> Numbers:

@@ -3,7 +3,7 @@
 from emotrace.recall.candidates import Signal
 from emotrace.recall.signals import affective, spaces
 from emotrace.recall.signals.resonance import resonance
-from emotrace.scoring.vividness import recency
+from emotrace.scoring.affect.vividness import recency
 
 AFFECTIVE_STRATEGIES: dict[str, dict[str, tuple[Signal, float]]] = {
     # VividEmbed's.

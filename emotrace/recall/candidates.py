@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from emotrace.recall.columns import Rows
-from emotrace.recall.index import NO_ROW, Measure
+from emotrace.recall.index.columns import Rows
+from emotrace.recall.index.subject import NO_ROW, Measure
 from emotrace.recall.lazy import lazy
 from emotrace.recall.search import Search
-from emotrace.scoring.periods import DAY
+from emotrace.scoring.text.periods import DAY
 from emotrace.scoring.vectors import Floats, Numbers
 
 # The first lines of `Candidates.window`; the others are further off.

@@ -6,9 +6,9 @@ from typing import Any
 from msgspec import Struct, field
 
 from emotrace.schemas.checking import clip
-from emotrace.schemas.edits import Block
 from emotrace.schemas.fences import FENCE_RULE, data_line, fenced
-from emotrace.scoring.tokens import count_tokens
+from emotrace.schemas.stored.edits import Block
+from emotrace.scoring.text.tokens import count_tokens
 
 TURNS = 20
 

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from emotrace.recall.affective_filters import AFFECTIVE_FILTERS
-from emotrace.recall.columns import Mask
+from emotrace.recall.index.columns import Mask
 from emotrace.schemas.events import Outcome
-from emotrace.schemas.memories import Memory, MemoryKind
 from emotrace.schemas.requests import Where
 from emotrace.schemas.states import STATES, State
+from emotrace.schemas.stored.memories import Memory, MemoryKind
 
 if TYPE_CHECKING:
-    from emotrace.recall.index import SubjectIndex
+    from emotrace.recall.index.subject import SubjectIndex
 
 # Takes the value of its field of `Where`, and gives the rows that pass.
 Filter = Callable[["SubjectIndex", Any], Mask]

@@ -6,17 +6,17 @@ from zlib import crc32
 import numpy as np
 
 from emotrace.models.embedder import Embedder
-from emotrace.recall.columns import Rows, highest
 from emotrace.recall.filters import allowed
-from emotrace.recall.index import SubjectIndex
+from emotrace.recall.index.columns import Rows, highest
+from emotrace.recall.index.subject import SubjectIndex
 from emotrace.recall.query import Query
 from emotrace.recall.ranker import Hit, Ranking
 from emotrace.recall.search import bm25
-from emotrace.schemas.memories import Memory
-from emotrace.scoring.precedent import WEIGHTS, Candidate, Need, judge
-from emotrace.scoring.quotes import error_texts, one_line, split_lines
+from emotrace.schemas.stored.memories import Memory
+from emotrace.scoring.fixes.precedent import WEIGHTS, Candidate, Need, judge
+from emotrace.scoring.fixes.quotes import error_texts, one_line, split_lines
+from emotrace.scoring.text.words import terms
 from emotrace.scoring.vectors import Floats, stored_rows, unit
-from emotrace.scoring.words import terms
 
 # `succeeded` weighs as much as all the rest, so that no match outranks it.
 _WEIGHTS = {"succeeded": 0.5} | {name: weight / 2 for name, weight in WEIGHTS.items()}

@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from emotrace.recall.columns import Rows
-from emotrace.schemas.imprints import Feeling
-from emotrace.schemas.memories import Memory
-from emotrace.scoring import decay, vividness
-from emotrace.scoring.emotions import emotion_name
+from emotrace.recall.index.columns import Rows
+from emotrace.schemas.stored.affect import Feeling
+from emotrace.schemas.stored.memories import Memory
+from emotrace.scoring.affect import decay, vividness
+from emotrace.scoring.affect.emotions import emotion_name
 from emotrace.scoring.vectors import Numbers
 
 if TYPE_CHECKING:
-    from emotrace.recall.index import SubjectIndex
+    from emotrace.recall.index.subject import SubjectIndex
 
 AXES = ("valence", "arousal", "dominance")
 CHECKS = ("novelty", "goal_relevance", "coping_potential", "norm_congruence", "self_relevance")

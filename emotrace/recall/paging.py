@@ -3,24 +3,21 @@
 import base64
 import heapq
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import msgspec
 import numpy as np
 
 from emotrace.errors import EmotraceError
 from emotrace.recall.filters import allowed
-from emotrace.schemas.memories import Memory, MemoryKind
+from emotrace.recall.index.subject import SubjectIndex
 from emotrace.schemas.requests import Where
-
-if TYPE_CHECKING:
-    from emotrace.recall.index import SubjectIndex
+from emotrace.schemas.stored.memories import Memory, MemoryKind
 
 _Place = tuple[float, str, int, str]
 
 
 def page(
-    index: "SubjectIndex", kinds: Sequence[MemoryKind], where: Where, cursor: str | None, limit: int
+    index: SubjectIndex, kinds: Sequence[MemoryKind], where: Where, cursor: str | None, limit: int
 ) -> tuple[list[Memory], str | None]:
     """Up to `limit` memories after the cursor, and the cursor of the next page if there is one."""
     after = _decode(cursor) if cursor else (-np.inf, "", 0, "")

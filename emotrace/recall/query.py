@@ -3,10 +3,10 @@
 from msgspec import Struct
 
 from emotrace.schemas.events import Affect, Context
-from emotrace.schemas.memories import DEFAULT_KINDS, MemoryKind
 from emotrace.schemas.requests import Strategy, Where
 from emotrace.schemas.states import State
-from emotrace.scoring.fixes import Attempt
+from emotrace.schemas.stored.attempts import Attempt
+from emotrace.schemas.stored.memories import DEFAULT_KINDS, MemoryKind
 from emotrace.scoring.vectors import Floats
 
 

@@ -7,16 +7,17 @@ from msgspec import Struct
 
 from emotrace.models.embedder import Embedder
 from emotrace.recall.candidates import Candidates, Signal
-from emotrace.recall.columns import Rows
-from emotrace.recall.index import SubjectIndex
+from emotrace.recall.index.columns import Rows
+from emotrace.recall.index.subject import SubjectIndex
 from emotrace.recall.query import Query
 from emotrace.recall.search import Search
 from emotrace.recall.shortlist import shortlist
 from emotrace.recall.signals import SIGNALS
 from emotrace.recall.strategies import FIXED
-from emotrace.schemas.memories import Memory
-from emotrace.scoring.learning import Shown
-from emotrace.scoring.published_rule import FUSED
+from emotrace.schemas.stored.learning import Shown
+from emotrace.schemas.stored.memories import Memory
+from emotrace.scoring.learning.published_rule import FUSED
+from emotrace.scoring.learning.weights import shown_of
 from emotrace.scoring.vectors import Floats, Numbers
 
 # Feedback is learned from this many of the best candidates, shown or not.
@@ -91,7 +92,7 @@ def _shown(search: Search, best: Rows, values: dict[str, Floats | Numbers]) -> S
         rows = list(dict.fromkeys(rows + asked))
         values = signal_values(Candidates(search, np.array(rows)), SIGNALS)
     matrix = np.array(list(values.values())).T[: len(rows)]
-    return Shown.of(list(values), [index.at(row).id for row in rows], matrix, count)
+    return shown_of(list(values), [index.at(row).id for row in rows], matrix, count)
 
 
 def _best(index: SubjectIndex, rows: Rows, scores: Floats, count: int) -> Rows:

@@ -6,19 +6,19 @@ from functools import cache, partial
 import numpy as np
 
 from emotrace.models.embedder import Embedder
-from emotrace.recall.columns import Mask, Rows, highest
 from emotrace.recall.filters import allowed, kind_of
-from emotrace.recall.index import SubjectIndex
+from emotrace.recall.index.columns import Mask, Rows, highest
+from emotrace.recall.index.lexicon import Matches
+from emotrace.recall.index.subject import SubjectIndex
 from emotrace.recall.lazy import lazy
-from emotrace.recall.lexicon import Matches
 from emotrace.recall.query import Query
 from emotrace.recall.speakers import Named, speakers_named
-from emotrace.schemas.memories import memory_id
-from emotrace.scoring import phrasing
-from emotrace.scoring.passages import passages
-from emotrace.scoring.periods import Period, periods
+from emotrace.schemas.stored.memories import memory_id
+from emotrace.scoring.text import phrasing
+from emotrace.scoring.text.passages import passages
+from emotrace.scoring.text.periods import Period, periods
+from emotrace.scoring.text.words import terms, tokens
 from emotrace.scoring.vectors import Floats, unit
-from emotrace.scoring.words import terms, tokens
 
 # `auto` scans up to this many memories exactly; of more, the likeliest by each rough measure.
 SCANNED = 6_000

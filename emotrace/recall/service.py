@@ -15,27 +15,29 @@ from emotrace.errors import EmotraceError
 from emotrace.models.embedder import Embedder
 from emotrace.models.llm import LanguageModel
 from emotrace.recall.fixes import rank_fixes
-from emotrace.recall.index import SubjectIndex
-from emotrace.recall.indexes import Indexes
+from emotrace.recall.index.cache import Indexes
+from emotrace.recall.index.subject import SubjectIndex
 from emotrace.recall.query import Query
 from emotrace.recall.ranker import Ranking, rank
 from emotrace.recall.splitting import interleave, split_query
 from emotrace.recall.views import hit_fields
 from emotrace.schemas import limits
 from emotrace.schemas.events import Context
-from emotrace.schemas.items import Feedback
-from emotrace.schemas.memories import DEFAULT_KINDS
 from emotrace.schemas.requests import FeedbackRequest, NarrowedRecall, RecallRequest
+from emotrace.schemas.stored.items import Feedback
+from emotrace.schemas.stored.learning import Notes, Showing, Shown
+from emotrace.schemas.stored.memories import DEFAULT_KINDS
+from emotrace.schemas.stored.sessions import SessionRecord
 from emotrace.schemas.tenants import TenantSettings
 from emotrace.scoring import episode
-from emotrace.scoring.emotions import nearest_emotion
-from emotrace.scoring.learning import Shown, context_key, weights_for
-from emotrace.scoring.trajectory import trajectory_of_affect
+from emotrace.scoring.affect.emotions import nearest_emotion
+from emotrace.scoring.learning.weights import context_key, weights_for
+from emotrace.scoring.states.trajectory import trajectory_of_affect
 from emotrace.scoring.vectors import Floats, quantize
 from emotrace.store import keys
 from emotrace.store.keys import SubjectKeys, subject_keys
-from emotrace.store.recalls import Notes, Showing, find_recall, keep_recall
-from emotrace.store.sessions import Session, decode_session
+from emotrace.store.recalls import find_recall, keep_recall
+from emotrace.store.sessions import decode_session
 from emotrace.store.weights import POOLED, decode_weights
 
 _decode_notes = msgspec.msgpack.Decoder(Notes).decode
@@ -190,7 +192,7 @@ class _Watched:
         return self._embedder.unknown_share(text)
 
 
-def session_query(request: RecallRequest, session: Session | None) -> Query:
+def session_query(request: RecallRequest, session: SessionRecord | None) -> Query:
     """The request, joined by its session's state, trajectory and present trouble."""
     affect = (
         request.affect.struct() if request.affect and request.affect.model_dump(exclude_none=True) else None

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 
 from emotrace.recall.candidates import Candidates, Signal
-from emotrace.recall.columns import Rows, highest
-from emotrace.recall.index import NO_ROW
+from emotrace.recall.index.columns import Rows, highest
+from emotrace.recall.index.subject import NO_ROW
 from emotrace.recall.search import Search
 from emotrace.recall.signals import SIGNALS
 from emotrace.recall.signals.people import said_by_named

@@ -3,10 +3,10 @@
 import re
 from typing import NamedTuple
 
-from emotrace.recall.index import SubjectIndex
-from emotrace.schemas.memories import Memory
-from emotrace.scoring.english import STOP_WORDS, TITLES
-from emotrace.scoring.words import is_unspaced, tokens
+from emotrace.recall.index.subject import SubjectIndex
+from emotrace.schemas.stored.memories import Memory
+from emotrace.scoring.text.english import STOP_WORDS, TITLES
+from emotrace.scoring.text.words import is_unspaced, tokens
 
 # `\w` leaves out combining accents, and the vowel signs of Arabic and of Indic scripts.
 _LETTERS = r"[\w\u0300-\u036f\u064b-\u0655\u0900-\u0963\u0966-\u0dff]+"

@@ -3,7 +3,7 @@
 from emotrace.recall.affective_strategies import AFFECTIVE_STRATEGIES
 from emotrace.recall.candidates import Signal
 from emotrace.recall.signals import SIGNALS
-from emotrace.scoring.published_rule import FUSED
+from emotrace.scoring.learning.published_rule import FUSED
 
 # The parts of a score: a name, its signal and its weight.
 Parts = dict[str, tuple[Signal, float]]

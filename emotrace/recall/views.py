@@ -4,9 +4,9 @@ from typing import Any
 
 import msgspec
 
-from emotrace.recall.imprints import imprint_fields
-from emotrace.recall.index import SubjectIndex
-from emotrace.schemas.memories import Memory
+from emotrace.recall.affect_views import imprint_fields
+from emotrace.recall.index.subject import SubjectIndex
+from emotrace.schemas.stored.memories import Memory
 from emotrace.schemas.times import format_time
 
 

@@ -5,9 +5,9 @@ from typing import Any, get_args
 from pydantic import BaseModel, ConfigDict
 
 from emotrace.schemas.events import SIGNALS, Kind, Outcome
-from emotrace.schemas.memories import NARRATIVE, MemoryKind
 from emotrace.schemas.requests import AffectBody, ContextBody
 from emotrace.schemas.states import AlertKind, State
+from emotrace.schemas.stored.memories import NARRATIVE, MemoryKind
 
 _TEXT, _NUMBER = {"type": "string"}, {"type": "number"}
 EventBody: dict[str, Any] = {
@@ -38,7 +38,7 @@ class Answer(BaseModel):
     model_config = ConfigDict(extra="allow")
 
 
-class Problem(Answer):
+class ErrorAnswer(Answer):
     error: str
 
 

@@ -14,11 +14,11 @@ from starlette.requests import ClientDisconnect
 from emotrace.errors import EmotraceError, Unavailable
 from emotrace.recall.service import UnknownRecall
 from emotrace.schemas.checking import well_formed
-from emotrace.server.answers import Problem
+from emotrace.server.answers import ErrorAnswer
 from emotrace.server.gate import Gate
 from emotrace.server.services import Services, as_json
 
-# Modules of this package that have a `router`.
+# Modules of `routes` that have a `router`.
 ROUTERS = (
     "recalling",
     "interpreting",
@@ -42,12 +42,12 @@ def create_app(services: Services) -> FastAPI:
         title="emotrace",
         version=version("emotrace"),
         redoc_url=None,
-        responses={status: {"model": Problem, "description": text} for status, text in refusals.items()},
+        responses={status: {"model": ErrorAnswer, "description": text} for status, text in refusals.items()},
     )
     app.state.services = services
     app.add_middleware(Gate, redis=services.redis)
     for module in ROUTERS:
-        app.include_router(import_module(f"emotrace.server.{module}").router)
+        app.include_router(import_module(f"emotrace.server.routes.{module}").router)
     for kind in (
         HTTPException,
         RequestValidationError,

@@ -11,12 +11,12 @@ from typing import IO
 import msgspec
 from pydantic import ValidationError
 
+from emotrace.admin.import_checks import flaw_of
 from emotrace.errors import EmotraceError, Unavailable
 from emotrace.models.embedder import Embedder
 from emotrace.schemas import limits
-from emotrace.schemas.items import Restore
+from emotrace.schemas.stored.items import Restore
 from emotrace.schemas.tenants import TenantSettings
-from emotrace.server.import_checks import flaw_of
 from emotrace.server.services import Services
 from emotrace.store import exports
 from emotrace.store.tenants import read_settings, write_settings

@@ -15,14 +15,14 @@ from emotrace import metrics
 from emotrace.errors import Unavailable
 from emotrace.recall.service import Recalls
 from emotrace.schemas.events import Event
-from emotrace.schemas.items import Item
 from emotrace.schemas.masking import mask_event
+from emotrace.schemas.stored.items import Item
 from emotrace.schemas.tenants import TenantSettings
 from emotrace.streams.log import Log, Parcel
 from emotrace.streams.packing import pack_events, pack_items
 from emotrace.streams.topics import STAGE_TOPICS, Topic, partition_of
-from emotrace.workers.progress import Progress
-from emotrace.workers.stage import Resources
+from emotrace.workers.runtime.progress import Progress
+from emotrace.workers.runtime.stage import Resources
 
 
 class Services:

@@ -22,10 +22,10 @@ from emotrace.store.folder import DataFolder
 from emotrace.store.rewriting import rewrite_after_restarts
 from emotrace.store.tenants import has_keys
 from emotrace.streams.embedded import EmbeddedLog
-from emotrace.workers.detect import load_calibration
-from emotrace.workers.stage import Resources
-from emotrace.workers.threads import StageThreads
-from emotrace.workers.transports import open_log
+from emotrace.workers.detect.stage import load_calibration
+from emotrace.workers.hosting.threads import StageThreads
+from emotrace.workers.runtime.stage import Resources
+from emotrace.workers.runtime.transports import open_log
 
 _DRAIN_SECONDS = 5
 

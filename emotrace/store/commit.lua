@@ -5,32 +5,32 @@
 local call = redis.call
 local own = {}
 
--- A shelf is a hash, and beside it a sorted set that orders its ids.
-local function unshelve(shelf, ids)
+-- A collection is a hash, and beside it a sorted set that orders its ids.
+local function unshelve(collection, ids)
   for _, id in ipairs(ids) do
-    call('HDEL', shelf, id)
-    call('ZREM', shelf .. ':order', id)
+    call('HDEL', collection, id)
+    call('ZREM', collection .. ':order', id)
   end
 end
 
-function own.SHELVE(shelf, id, score, value, most)
-  call('HSET', shelf, id, value)
-  call('ZADD', shelf .. ':order', score, id)
-  unshelve(shelf, call('ZRANGE', shelf .. ':order', 0, -most - 1))
+function own.SHELVE(collection, id, score, value, most)
+  call('HSET', collection, id, value)
+  call('ZADD', collection .. ':order', score, id)
+  unshelve(collection, call('ZRANGE', collection .. ':order', 0, -most - 1))
 end
 
-function own.UNSHELVE(shelf, ...)
-  unshelve(shelf, {...})
+function own.UNSHELVE(collection, ...)
+  unshelve(collection, {...})
 end
 
 -- Take off every id that begins with one of the prefixes, which are all of one length.
-function own.PURGE(shelf, ...)
+function own.PURGE(collection, ...)
   local prefixes, length, ids = {}, #select(1, ...), {}
   for _, prefix in ipairs({...}) do prefixes[prefix] = true end
-  for _, id in ipairs(call('HKEYS', shelf)) do
+  for _, id in ipairs(call('HKEYS', collection)) do
     if prefixes[id:sub(1, length)] then ids[#ids + 1] = id end
   end
-  unshelve(shelf, ids)
+  unshelve(collection, ids)
 end
 
 -- Put members at the end of a sorted set.

@@ -7,15 +7,17 @@ import msgspec
 from msgspec import Struct
 from redis import Redis
 
-from emotrace.schemas.memories import Arc, Memory
 from emotrace.schemas.states import Step
+from emotrace.schemas.stored.learning import ContextWeights
+from emotrace.schemas.stored.memories import Arc, Memory
+from emotrace.schemas.stored.sessions import SessionRecord
 from emotrace.store import keys
 from emotrace.store.keys import SubjectKeys
 from emotrace.store.memories import decode_arc, read_memories, scan_hash
 from emotrace.store.meta import read_meta
-from emotrace.store.sessions import Session, decode_session, decode_step, session_names
+from emotrace.store.sessions import decode_session, decode_step, session_names
 from emotrace.store.tenants import read_settings
-from emotrace.store.weights import ContextWeights, all_weights
+from emotrace.store.weights import all_weights
 
 EXPORT_VERSION = 1
 _STEPS_A_ROW = 200
@@ -35,7 +37,7 @@ class Header(_Row, tag="emotrace-export"):
 class SessionRow(_Row):
     subject: str
     session: str
-    value: Session
+    value: SessionRecord
 
 
 class StepsRow(_Row):

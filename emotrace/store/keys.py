@@ -25,7 +25,7 @@ def digest(*parts: str) -> str:
 
 
 def owner(tenant: str, subject: str, session: str | None = None) -> str:
-    """How the ids on a shelf begin, by which a subject's or a session's are found and erased."""
+    """How the ids in a collection begin, by which a subject's or a session's are found and erased."""
     return digest(tenant, subject) + ("" if session is None else digest(session))
 
 

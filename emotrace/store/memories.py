@@ -5,10 +5,9 @@ from functools import cached_property
 from typing import Any
 
 import msgspec
-from msgspec import Struct
 from redis import Redis
 
-from emotrace.schemas.memories import Arc, Memory
+from emotrace.schemas.stored.memories import Arc, Change, Memory
 from emotrace.store.keys import SubjectKeys, digest
 from emotrace.store.writes import Writes
 
@@ -19,13 +18,6 @@ _PAGE = 2_000
 encode = msgspec.msgpack.Encoder().encode
 decode_memory = msgspec.msgpack.Decoder(Memory).decode
 decode_arc = msgspec.msgpack.Decoder(Arc).decode
-
-
-class Change(Struct, array_like=True):
-    """The fields of `memories` and of `arcs` that one commit wrote or deleted."""
-
-    memories: list[str]
-    arcs: list[str]
 
 
 def session_part(session: str, name: str) -> str:
@@ -60,7 +52,7 @@ def record_change(writes: Writes, where: SubjectKeys, change: Change) -> None:
     writes.add("UNLINK", where.cache)
 
 
-class Book:
+class SubjectMemories:
     """One subject within one batch. Reads see the batch's own changes; `save` turns those into writes."""
 
     def __init__(self, redis: Redis, where: SubjectKeys) -> None:

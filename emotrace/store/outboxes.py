@@ -8,7 +8,8 @@ from msgspec import Struct
 from redis import Redis
 from redis.commands.core import Script
 
-from emotrace.schemas.items import AlertNotice
+from emotrace.schemas.stored.items import AlertNotice
+from emotrace.schemas.stored.runtime import Task
 from emotrace.store import keys
 from emotrace.store.writes import Writes
 
@@ -28,15 +29,6 @@ return taken
 """
 
 
-class Task(Struct):
-    """Ask the language model about this memory; with none, to reflect on the subject."""
-
-    tenant: str
-    subject: str
-    session: str = ""
-    memory: str = ""
-
-
 class Leased(Struct, Generic[_T]):
     id: bytes
     since: float
@@ -44,7 +36,7 @@ class Leased(Struct, Generic[_T]):
 
 
 class Outbox(Generic[_T]):
-    """A shelf ordered by when each call is due. Ids begin with `keys.owner`."""
+    """A collection ordered by when each call is due. Ids begin with `keys.owner`."""
 
     def __init__(self, key: str, kind: type[_T]) -> None:
         self._key = key

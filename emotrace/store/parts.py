@@ -5,7 +5,7 @@ from typing import Any, get_args
 import msgspec
 from redis import Redis
 
-from emotrace.schemas.edits import Block, Version
+from emotrace.schemas.stored.edits import Block, Version
 from emotrace.store.keys import SubjectKeys
 from emotrace.store.memories import session_part
 

@@ -10,12 +10,11 @@ from contextlib import suppress
 from typing import Any
 
 import msgspec
-from msgspec import Struct
 from redis import Redis
 from redis.commands.core import Script
 from redis.exceptions import OutOfMemoryError
 
-from emotrace.schemas.events import Affect, Context
+from emotrace.schemas.stored.learning import RecallRecord, Showing
 from emotrace.store import keys
 from emotrace.store.keys import SubjectKeys
 from emotrace.store.sealing import seal, unseal
@@ -28,16 +27,16 @@ MOST_RECORDS = 10_000
 _RECALL_ID = re.compile(r"(?P<subject>[0-9a-f]+)\.(?P<id>[0-9a-f]+)\.(?P<key>[0-9a-f]+)")
 _KEEP = b"""#!lua
 redis.set_repl(redis.REPL_NONE)
-local shelf, order, cache, changes = KEYS[1], KEYS[1] .. ':order', KEYS[2], KEYS[3]
+local records, order, cache, changes = KEYS[1], KEYS[1] .. ':order', KEYS[2], KEYS[3]
 local id, record, now, life, most, version, field, answer, notes, cache_life, most_cached = unpack(ARGV)
-redis.call('HSET', shelf, id, record)
+redis.call('HSET', records, id, record)
 redis.call('ZADD', order, now, id)
 local old = math.max(redis.call('ZCOUNT', order, '-inf', now - life), redis.call('ZCARD', order) - most)
 if old > 0 then
-  redis.call('HDEL', shelf, unpack(redis.call('ZRANGE', order, 0, math.min(old, 1000) - 1)))
+  redis.call('HDEL', records, unpack(redis.call('ZRANGE', order, 0, math.min(old, 1000) - 1)))
   redis.call('ZREMRANGEBYRANK', order, 0, math.min(old, 1000) - 1)
 end
-redis.call('EXPIRE', shelf, life)
+redis.call('EXPIRE', records, life)
 redis.call('EXPIRE', order, life)
 if not field then return end
 -- A commit that came while the answer was worked out has made it stale already.
@@ -47,30 +46,6 @@ if redis.call('HLEN', cache) >= 2 * most_cached then redis.call('UNLINK', cache)
 redis.call('HSET', cache, field, answer, field .. ':notes', notes)
 redis.call('EXPIRE', cache, cache_life, 'NX')
 """
-
-
-class Showing(Struct):
-    """What learning needs to know of a recall."""
-
-    context: Context
-    emotion: str
-    shown: bytes
-    vector: bytes
-    affect: Affect | None
-
-
-class Notes(Struct):
-    """Kept beside a cached answer. `stamp` digests all that the answer depended on."""
-
-    stamp: bytes
-    showing: Showing
-
-
-class _Record(Struct):
-    showing: Showing
-    made: float
-    # The request, sealed with a key that only the recall's id holds: Redis never sees a query's text.
-    request: bytes
 
 
 def keep_recall(
@@ -85,7 +60,7 @@ def keep_recall(
     """Returns a fresh id. `cached` is the subject's version, and the field, answer and notes to cache."""
     key, now = secrets.token_hex(16), time.time()
     id = keys.digest(session) + secrets.token_hex(8)
-    record = msgspec.msgpack.encode(_Record(showing, now, seal(key, request)))
+    record = msgspec.msgpack.encode(RecallRecord(showing, now, seal(key, request)))
     arguments: list[Any] = [
         id,
         record,
@@ -104,17 +79,17 @@ def find_recall(redis: Redis, tenant: str, recall_id: str, life: int) -> tuple[b
     stored: Any = parts and redis.hget(keys.shown(tenant, parts["subject"]), parts["id"])
     if not parts or not stored:
         return None
-    record = msgspec.msgpack.decode(stored, type=_Record)
+    record = msgspec.msgpack.decode(stored, type=RecallRecord)
     request = unseal(parts["key"], record.request)
     return (request, record.showing) if request and record.made > time.time() - life else None
 
 
 def recalls_in(redis: Redis, where: SubjectKeys, session: str) -> dict[str, Showing]:
     found = dict(redis.hscan_iter(where.shown, match=f"{keys.digest(session)}*", count=MOST_RECORDS))
-    return {id.decode(): msgspec.msgpack.decode(found[id], type=_Record).showing for id in sorted(found)}
+    return {id.decode(): msgspec.msgpack.decode(found[id], type=RecallRecord).showing for id in sorted(found)}
 
 
-def forget_recalls(writes: Writes, where: SubjectKeys, sessions: list[str]) -> None:
+def erase_recalls(writes: Writes, where: SubjectKeys, sessions: list[str]) -> None:
     """Erase the recalls made in these sessions, or with none all of the subject's."""
     writes.add("UNLINK", where.cache, *(() if sessions else (where.shown, f"{where.shown}:order")))
     writes.add_many("PURGE", where.shown, [keys.digest(session) for session in sessions])

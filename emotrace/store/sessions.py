@@ -6,13 +6,10 @@ from hashlib import blake2b
 from typing import Any
 
 import msgspec
-from msgspec import Struct, field
 from redis import Redis
 
-from emotrace.schemas.echoes import Echoes
 from emotrace.schemas.states import Alert, Step
-from emotrace.scoring.episode import Tracker
-from emotrace.scoring.fixes import Attempt
+from emotrace.schemas.stored.sessions import SessionRecord
 from emotrace.store import keys
 from emotrace.store.keys import SubjectKeys
 from emotrace.store.writes import Writes
@@ -22,27 +19,8 @@ MOST_STEPS = 100_000
 GROUPS = ("stuck", "frustrated", "confused", "uncertain", "insight", "breakthrough", "confident", "none")
 
 
-class Session(Struct, omit_defaults=True):
-    tracker: Tracker = field(default_factory=Tracker)
-    attempt: Attempt = field(default_factory=Attempt)
-    echoes: Echoes = field(default_factory=Echoes)
-    # When its latest event arrived, and how many of its events were texts.
-    arrived: float = 0.0
-    turns: int = 0
-    # Where it is listed and counted, as of the last commit.
-    group: str = ""
-    open: bool = False
-
-    @property
-    def stuck_alert(self) -> Alert | None:
-        """The alert that calls for advice: it stands, and the session is still going."""
-        if self.tracker.closed or not self.tracker.stuck:
-            return None
-        return next((a for a in reversed(self.tracker.alerts) if a.kind == "stuck" and not a.cleared), None)
-
-
 encode = msgspec.msgpack.Encoder().encode
-decode_session = msgspec.msgpack.Decoder(Session).decode
+decode_session = msgspec.msgpack.Decoder(SessionRecord).decode
 decode_step = msgspec.msgpack.Decoder(Step).decode
 
 
@@ -50,7 +28,7 @@ def alert_id(where: SubjectKeys, session: str, alert: Alert) -> str:
     return keys.digest(where.tenant, where.subject, session, alert.kind, alert.event)
 
 
-def read_sessions(redis: Redis, where: SubjectKeys, names: Sequence[str]) -> dict[str, Session]:
+def read_sessions(redis: Redis, where: SubjectKeys, names: Sequence[str]) -> dict[str, SessionRecord]:
     stored: Any = redis.hmget(where.sessions, list(names)) if names else []
     return {name: decode_session(value) for name, value in zip(names, stored, strict=True) if value}
 
@@ -88,7 +66,7 @@ def session_names(redis: Redis, where: SubjectKeys, after: str | None = None) ->
 
 
 def give_advice(
-    writes: Writes, where: SubjectKeys, name: str, session: Session, text: str, fixes: str
+    writes: Writes, where: SubjectKeys, name: str, session: SessionRecord, text: str, fixes: str
 ) -> None:
     """Takes effect only if the session's alert still stands. `fixes` are the ids that `text` quotes."""
     if alert := session.stuck_alert:
@@ -106,7 +84,7 @@ class SessionWrites:
         self._tally: Counter[str] = Counter()
 
     def save(
-        self, where: SubjectKeys, name: str, session: Session, steps: Sequence[Step], alerted: bool
+        self, where: SubjectKeys, name: str, session: SessionRecord, steps: Sequence[Step], alerted: bool
     ) -> None:
         """`alerted` says that an alert was raised or cleared since the last save."""
         tracker, shared, now = session.tracker, self._shared, where.now(name)
@@ -138,7 +116,7 @@ class SessionWrites:
             if tracker.events > MOST_STEPS:
                 self._writes.add("LTRIM", where.steps(name), -MOST_STEPS, -1)
 
-    def delete(self, where: SubjectKeys, name: str, session: Session) -> None:
+    def delete(self, where: SubjectKeys, name: str, session: SessionRecord) -> None:
         ref, tenant, shared = where.ref(name), keys.tenant_keys(where.tenant), self._shared
         self._writes.add("UNLINK", where.now(name), where.steps(name))
         for key in (self._open, tenant.sessions, tenant.sessions_in(session.group)):

@@ -3,20 +3,12 @@
 from typing import Any
 
 import msgspec
-from msgspec import Struct, field
 from redis import Redis
 
-from emotrace.schemas.events import Context
-from emotrace.scoring.learning import Learned
+from emotrace.schemas.stored.learning import ContextWeights
 from emotrace.store import keys
 
 POOLED = "pooled"
-
-
-class ContextWeights(Struct, omit_defaults=True):
-    context: Context = Context()
-    emotion: str = ""
-    learned: Learned = field(default_factory=Learned)
 
 
 _decode = msgspec.msgpack.Decoder(ContextWeights).decode

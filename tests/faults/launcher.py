@@ -13,7 +13,7 @@ if __name__ == "__main__":
         traps.install()
         Services.accept = traps.after_append(Services.accept)
     else:
-        from emotrace.workers import supervisor
+        from emotrace.workers.hosting import supervisor
 
         supervisor.supervise = partial(supervisor.supervise, target=traps.run_trapped_stage)
     main()

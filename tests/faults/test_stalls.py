@@ -1,4 +1,4 @@
-from emotrace.workers.stalls import Stalls
+from emotrace.workers.runtime.stalls import Stalls
 
 
 def test_lag_without_progress_is_a_stall_and_idleness_is_not():

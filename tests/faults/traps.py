@@ -19,7 +19,7 @@ _STAGE_OF = {topic: name for name, topic in STAGE_TOPICS.items()}
 def run_trapped_stage(*arguments):
     import faust
 
-    from emotrace.workers.process import run_stage
+    from emotrace.workers.hosting.process import run_stage
 
     # The test cluster gives a transaction's marker a wrong checksum.
     faust.App = partial(faust.App, broker_check_crcs=False)
@@ -29,7 +29,7 @@ def run_trapped_stage(*arguments):
 
 def install():
     # Here, since the supervisor imports this module and runs no stage.
-    from emotrace.workers import stage
+    from emotrace.workers.runtime import stage
     from emotrace.workers.stages import STAGES
 
     for kind in STAGES.values():

@@ -3,7 +3,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from emotrace.schemas.formats import read_events
+from emotrace.formats import read_events
 
 
 @pytest.fixture

@@ -2,10 +2,10 @@ import json
 
 import pytest
 
-from emotrace.schemas.echoes import Echoes, is_echo
-from emotrace.schemas.formats.otlp import files
-from emotrace.schemas.formats.otlp.live import convert
-from emotrace.schemas.formats.otlp.spans import spans_of_json
+from emotrace.formats.otlp import files
+from emotrace.formats.otlp.live import convert
+from emotrace.formats.otlp.spans import spans_of_json
+from emotrace.schemas.stored.echoes import Echoes, is_echo
 from tests.formats.conftest import brief, damaged
 from tests.formats.spans import TRACE, in_base64, pairs, protobuf, request, run, span
 

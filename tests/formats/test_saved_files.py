@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from emotrace.errors import EmotraceError
-from emotrace.schemas.formats import json_records, read_events
+from emotrace.formats import json_records, read_events
 
 RUN = {"subject": "bot", "session": "r1"}
 CALL = RUN | {"kind": "tool", "tool": "sh", "input": "make", "output": 'a, "b"\nc', "ok": False}

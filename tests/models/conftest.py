@@ -1,6 +1,6 @@
 import pytest
 
-from emotrace.models.embedder import load_embedder
+from emotrace.models.loading import load_embedder
 
 
 @pytest.fixture(scope="session")

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from emotrace.models.affect import TEXT_ONLY, load_affect_head, packaged_head
-from emotrace.scoring.emotions import nearest_emotions
+from emotrace.scoring.affect.emotions import nearest_emotions
 from scripts.affect_corpora import emobank
 from tests.shared import shared_file
 

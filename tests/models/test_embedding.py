@@ -7,8 +7,9 @@ from safetensors.numpy import save_file
 from tokenizers import Tokenizer
 
 from emotrace.errors import EmotraceError
-from emotrace.models.embedder import MINILM_ONNX, ONNX_WEIGHTS, embedder_name, load_embedder
+from emotrace.models.embedder import MINILM_ONNX, ONNX_WEIGHTS
 from emotrace.models.hub import model_file
+from emotrace.models.loading import embedder_name, load_embedder
 from emotrace.models.tokens import MOST_TOKENS, Tokens
 
 AWKWARD = ["", " \n", "😀", "[PAD] [PAD]", "half \ud800 pair", "\x00", "x" * 50_000, "你好，世界" * 300]

@@ -3,7 +3,7 @@ import pytest
 
 from emotrace.schemas.events import Affect
 from emotrace.schemas.states import STATES
-from emotrace.scoring.emotions import (
+from emotrace.scoring.affect.emotions import (
     EMOTIONS,
     PLACED,
     base_vector,

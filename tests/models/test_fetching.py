@@ -11,8 +11,9 @@ import numpy as np
 import pytest
 
 from emotrace.errors import EmotraceError
-from emotrace.models.embedder import MINILM_ONNX, ONNX_WEIGHTS, embedder_name, load_embedder
+from emotrace.models.embedder import MINILM_ONNX, ONNX_WEIGHTS
 from emotrace.models.hub import model_file
+from emotrace.models.loading import embedder_name, load_embedder
 
 LOAD = "from emotrace.models.embedder import load_embedder; load_embedder('minilm')"
 

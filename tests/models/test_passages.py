@@ -2,7 +2,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from emotrace.schemas.limits import TEXT_CHARS
-from emotrace.scoring.passages import MOST_PASSAGES, passages
+from emotrace.scoring.text.passages import MOST_PASSAGES, passages
 
 
 @settings(derandomize=True, max_examples=40, deadline=None)

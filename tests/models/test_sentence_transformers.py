@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 
 from emotrace.errors import EmotraceError
-from emotrace.models.embedder import MINILM_TORCH, load_embedder
+from emotrace.models.embedder import MINILM_TORCH
+from emotrace.models.loading import load_embedder
 from emotrace.models.prefixes import with_prefixes
-from emotrace.schemas.imprints import Imprint
-from emotrace.schemas.memories import Memory
+from emotrace.schemas.stored.affect import Imprint
+from emotrace.schemas.stored.memories import Memory
 
 
 def test_the_two_back_ends_agree_and_share_a_name(minilm, texts):

@@ -1,7 +1,7 @@
 import pytest
 
-from emotrace.models.embedder import load_embedder
-from tests.recall.shelf import Shelf
+from emotrace.models.loading import load_embedder
+from tests.recall.memories import Remembered
 
 
 @pytest.fixture(scope="session")
@@ -10,5 +10,5 @@ def minilm():
 
 
 @pytest.fixture
-def shelf(minilm):
-    return Shelf(minilm)
+def remembered(minilm):
+    return Remembered(minilm)

@@ -8,8 +8,8 @@ from emotrace.offline.questions import read_questions
 from emotrace.recall.query import Query
 from emotrace.recall.ranker import rank
 from emotrace.recall.signals import SIGNALS
-from emotrace.scoring.learning import DEFAULT_WEIGHTS
-from emotrace.scoring.relevance import MEASURES
+from emotrace.scoring.learning.measures import MEASURES
+from emotrace.scoring.learning.weights import DEFAULT_WEIGHTS
 from scripts.recall_cases import build_indexes
 from tests.shared import shared_file
 from tests.support.processes import emotrace

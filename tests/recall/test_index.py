@@ -5,13 +5,13 @@ import pytest
 from msgspec.structs import replace
 
 from emotrace.errors import EmotraceError
-from emotrace.recall import search
-from emotrace.recall.index import SubjectIndex
+from emotrace.recall import paging, search
+from emotrace.recall.index.subject import SubjectIndex
 from emotrace.schemas.events import Context
-from emotrace.schemas.memories import DEFAULT_KINDS, Arc
 from emotrace.schemas.requests import Where
+from emotrace.schemas.stored.memories import DEFAULT_KINDS, Arc
 from emotrace.scoring.vectors import to_half
-from tests.recall.shelf import Shelf
+from tests.recall.memories import Remembered
 
 THINGS = ["kettle", "bicycle", "passport", "violin", "tent", "laptop", "parrot", "garden", "roof", "piano"]
 DEEDS = ["I lost the", "Did you mend the", "We sold our", "Ana borrowed my", "Ben painted a"]
@@ -21,18 +21,20 @@ QUERIES = ["Who has Ana's violin?", "selling things in March", "the roof", ""]
 @pytest.fixture(scope="module")
 def memories(minilm):
     """More than a shortlist holds, and each text three times."""
-    shelf = Shelf(minilm)
+    remembered = Remembered(minilm)
     for number, text in enumerate(f"{deed} {thing}." for thing in THINGS for deed in DEEDS):
         time, speaker = f"2025-{number // 10 + 1:02}-01", "Ana" if number % 2 else "Ben"
-        shelf.add(str(number), text, "message", f"s{number // 10}", time, speaker=speaker)
-    once = list(shelf.index)
+        remembered.add(str(number), text, "message", f"s{number // 10}", time, speaker=speaker)
+    once = list(remembered.index)
     return [replace(each, id=each.id + copy, session=each.session + copy) for copy in "abc" for each in once]
 
 
 def answers(minilm, index):
-    shelf = Shelf(minilm)
-    shelf.index = index
-    return [[(hit.memory.id, round(hit.score, 5)) for hit in shelf.rank(query).hits] for query in QUERIES]
+    remembered = Remembered(minilm)
+    remembered.index = index
+    return [
+        [(hit.memory.id, round(hit.score, 5)) for hit in remembered.rank(query).hits] for query in QUERIES
+    ]
 
 
 def filled(memories):
@@ -67,7 +69,7 @@ def test_the_rough_scan_of_a_large_subject_keeps_the_best(minilm, memories, monk
 def test_pages_give_each_memory_once_whatever_is_written_between_them(memories):
     index, seen, cursor = filled(memories[::-1]), [], None
     while True:
-        page, cursor = index.page(DEFAULT_KINDS, Where(), cursor, 16)
+        page, cursor = paging.page(index, DEFAULT_KINDS, Where(), cursor, 16)
         seen += page
         index.remove([page[-1].id])
         if cursor is None:
@@ -75,24 +77,26 @@ def test_pages_give_each_memory_once_whatever_is_written_between_them(memories):
     assert sorted(each.id for each in seen) == sorted(each.id for each in memories)
     assert [each.time for each in seen] == sorted(each.time for each in memories)
     with pytest.raises(EmotraceError, match="cursor"):
-        index.page(DEFAULT_KINDS, Where(), "nonsense", 16)
+        paging.page(index, DEFAULT_KINDS, Where(), "nonsense", 16)
 
 
 @pytest.fixture
-def runs(shelf):
+def runs(remembered):
     """A run that broke through at its sixth event, and one that failed a month later."""
     for at, state in enumerate(["confident", *["frustrated"] * 4, "breakthrough", "confident"]):
-        shelf.add(
+        remembered.add(
             f"won{at}", f"Step {at} of the report.", "message", "won", f"2025-01-0{at + 1}", state=state
         )
-    shelf.add("lost0", "Step 0 of the report.", "message", "lost", "2025-02-01", state="confused")
+    remembered.add("lost0", "Step 0 of the report.", "message", "lost", "2025-02-01", state="confused")
     for session in ("won", "lost"):
-        shelf.add(f"{session} episode", "The report.", "episode", session, "2025-01-01", state="confident")
-        shelf.add(f"{session} fix", "Quote the name.", "fix", session, "2025-01-01", position=1)
+        remembered.add(
+            f"{session} episode", "The report.", "episode", session, "2025-01-01", state="confident"
+        )
+        remembered.add(f"{session} fix", "Quote the name.", "fix", session, "2025-01-01", position=1)
     up, down = (to_half(np.eye(4, dtype=np.float32)[axis]) for axis in (0, 1))
-    shelf.index.put_arc(Arc("won", up, up, Context(domain="sql"), "success", ["frustrated"], [5]))
-    shelf.index.put_arc(Arc("lost", down, down, Context(domain="bash"), "failure", ["confused"]))
-    return shelf
+    remembered.index.put_arc(Arc("won", up, up, Context(domain="sql"), "success", ["frustrated"], [5]))
+    remembered.index.put_arc(Arc("lost", down, down, Context(domain="bash"), "failure", ["confused"]))
+    return remembered
 
 
 @pytest.mark.parametrize(
@@ -125,7 +129,13 @@ def test_fused_is_the_published_mix_of_the_four_spaces(runs):
     )
 
 
-def test_a_session_with_no_query_asks_about_its_trouble(shelf):
-    shelf.notes(disk="Clear /tmp when there is no space left on device.", dns="Flush the resolver cache.")
-    assert shelf.ask(session="live", goal="Build the image", trouble="No space left on device")[0] == "disk"
-    assert shelf.ask(session="live", goal="Build the image", trouble="Could not resolve host")[0] == "dns"
+def test_a_session_with_no_query_asks_about_its_trouble(remembered):
+    remembered.notes(
+        disk="Clear /tmp when there is no space left on device.", dns="Flush the resolver cache."
+    )
+    assert (
+        remembered.ask(session="live", goal="Build the image", trouble="No space left on device")[0] == "disk"
+    )
+    assert (
+        remembered.ask(session="live", goal="Build the image", trouble="Could not resolve host")[0] == "dns"
+    )

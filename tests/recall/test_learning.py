@@ -5,14 +5,15 @@ import numpy as np
 import pytest
 
 from emotrace.schemas.events import Context
-from emotrace.scoring.learning import (
+from emotrace.schemas.stored.learning import Learned
+from emotrace.scoring.learning.weights import (
     DEFAULT_WEIGHTS,
-    Learned,
-    Shown,
     context_key,
     describe,
     learn,
     learn_from_outcome,
+    matrix_of,
+    shown_of,
     weights_for,
 )
 
@@ -37,7 +38,7 @@ class World:
         """What was shown, and the place of the most useful candidate."""
         values = self.chance.random((len(IDS), len(SIGNALS)))
         values = values[np.argsort(-values @ self.listed(self.weights()))]
-        return Shown.of(SIGNALS, IDS, values, 10), int(np.argmax(values @ self.truth))
+        return shown_of(SIGNALS, IDS, values, 10), int(np.argmax(values @ self.truth))
 
     def teach(self, times, wrong=0.0, rule="pairwise"):
         for _ in range(times):
@@ -102,7 +103,7 @@ def test_the_guard_falls_back_while_learned_weights_do_worse_and_lets_them_retur
 
 def test_the_published_rule_moves_the_four_spaces_toward_their_scores():
     world = World()
-    shown = Shown.of(SIGNALS, ["a"], np.array([[0.75, 0.25, 0.5, 0.5, 1, 1]], np.float32), 1)
+    shown = shown_of(SIGNALS, ["a"], np.array([[0.75, 0.25, 0.5, 0.5, 1, 1]], np.float32), 1)
     for _ in range(5):
         learn(world.pooled, world.own, shown, ["a"], "published")
     expected = {"semantic": 0.625, "emotional": 0.175, "process": 0.2, "context": 0}
@@ -113,7 +114,7 @@ def test_outcomes_favour_what_was_shown_in_sessions_that_succeeded():
     world = World()
     for _ in range(300):
         shown, _ = world.recall()
-        recency = shown.matrix()[:, SIGNALS.index("recency")]
+        recency = matrix_of(shown)[:, SIGNALS.index("recency")]
         success = bool(recency[:10].mean() < recency[10:].mean())
         learn_from_outcome(world.pooled, world.own, shown, success, "pairwise")
     moves = {name: world.weights()[name] - DEFAULT_WEIGHTS[name] for name in SIGNALS}

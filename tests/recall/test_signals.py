@@ -24,10 +24,10 @@ EVERYDAY = {
     ],
 )
 @pytest.mark.parametrize("kind", ["note", "message"])
-def test_a_few_memories_are_found_by_meaning_alone(shelf, kind, query, answer):
+def test_a_few_memories_are_found_by_meaning_alone(remembered, kind, query, answer):
     for id, text in EVERYDAY.items():
-        shelf.add(id, text, kind)
-    assert shelf.ask(query)[0] == answer
+        remembered.add(id, text, kind)
+    assert remembered.ask(query)[0] == answer
 
 
 @pytest.mark.parametrize(
@@ -58,45 +58,45 @@ def test_a_few_memories_are_found_by_meaning_alone(shelf, kind, query, answer):
         ),
     ],
 )
-def test_words_find_what_meaning_blurs(shelf, query, wanted, others):
-    shelf.notes(first=others[0], wanted=wanted, last=others[1])
-    assert shelf.ask(query)[0] == "wanted"
+def test_words_find_what_meaning_blurs(remembered, query, wanted, others):
+    remembered.notes(first=others[0], wanted=wanted, last=others[1])
+    assert remembered.ask(query)[0] == "wanted"
 
 
 @pytest.mark.parametrize("query", ["Where is the spare key hidden?", "how can a visitor unlock the door"])
-def test_a_long_text_is_found_by_its_end(shelf, query):
+def test_a_long_text_is_found_by_its_end(remembered, query):
     minutes = "The committee went over the budget, the schedule and the hiring plan once more. " * 60
-    shelf.notes(
+    remembered.notes(
         **EVERYDAY, minutes=minutes, long=minutes + "The spare key to the door is under the flowerpot."
     )
-    assert shelf.ask(query)[0] == "long"
+    assert remembered.ask(query)[0] == "long"
 
 
 @pytest.mark.parametrize("separator", ["\n", " "])
-def test_a_long_query_is_answered_by_its_last_turn(shelf, separator):
-    shelf.notes(**EVERYDAY)
+def test_a_long_query_is_answered_by_its_last_turn(remembered, separator):
+    remembered.notes(**EVERYDAY)
     talk = ["The brakes on the Volvo squeal, and the garage wants a fortune to put new ones on the car."] * 4
-    assert shelf.ask(separator.join([*talk, "Anyway, what am I allergic to?"]))[0] == "food"
-    assert shelf.ask(separator.join([*talk, "Well, that is how it goes."]))[0] == "car"
+    assert remembered.ask(separator.join([*talk, "Anyway, what am I allergic to?"]))[0] == "food"
+    assert remembered.ask(separator.join([*talk, "Well, that is how it goes."]))[0] == "car"
 
 
-def test_a_reply_is_found_by_its_question(shelf):
+def test_a_reply_is_found_by_its_question(remembered):
     talk = ["Lovely weather today.", "It really is.", "Which instrument do you play?", "Mostly the old one."]
     for turn, text in enumerate([*talk, "I must go now.", "See you soon.", "Bye."]):
-        shelf.add(f"turn{turn}", text, "message")
-    shelf.add("alike", "Mostly the old one.", "message", session="two")
-    found = shelf.ask("instrument played")
+        remembered.add(f"turn{turn}", text, "message")
+    remembered.add("alike", "Mostly the old one.", "message", session="two")
+    found = remembered.ask("instrument played")
     assert set(found[:2]) == {"turn2", "turn3"}
 
 
-def test_a_name_means_the_speaker_and_not_whoever_is_addressed(shelf):
-    shelf.add("by ana", "I went climbing on the coast, Ben.", "message", speaker="Ana")
-    shelf.add("by ben", "I went climbing in the Alps, Ana.", "message", speaker="Ben Okafor")
-    shelf.add("about ana", "Ana has a pottery class.", session="two")
-    shelf.add("about cleo", "Cleo has a pottery class.", session="two")
-    assert shelf.ask("Where did Ana go climbing?")[0] == "by ana"
-    assert shelf.ask("where did ben go climbing")[0] == "by ben"
-    assert shelf.ask("Ana's pottery class")[0] == "about ana"
+def test_a_name_means_the_speaker_and_not_whoever_is_addressed(remembered):
+    remembered.add("by ana", "I went climbing on the coast, Ben.", "message", speaker="Ana")
+    remembered.add("by ben", "I went climbing in the Alps, Ana.", "message", speaker="Ben Okafor")
+    remembered.add("about ana", "Ana has a pottery class.", session="two")
+    remembered.add("about cleo", "Cleo has a pottery class.", session="two")
+    assert remembered.ask("Where did Ana go climbing?")[0] == "by ana"
+    assert remembered.ask("where did ben go climbing")[0] == "by ben"
+    assert remembered.ask("Ana's pottery class")[0] == "about ana"
 
 
 @pytest.mark.parametrize(
@@ -107,10 +107,10 @@ def test_a_name_means_the_speaker_and_not_whoever_is_addressed(shelf):
         ("小明", "小红", "我喜欢游泳。", "小明喜欢什么"),
     ],
 )
-def test_speakers_are_recognised_however_they_are_written(shelf, speaker, other, text, query):
+def test_speakers_are_recognised_however_they_are_written(remembered, speaker, other, text, query):
     for name in (speaker, other):
-        shelf.add(name, text, "message", speaker=name)
-    assert shelf.ask(query)[0] == speaker
+        remembered.add(name, text, "message", speaker=name)
+    assert remembered.ask(query)[0] == speaker
 
 
 @pytest.mark.parametrize(
@@ -122,55 +122,57 @@ def test_speakers_are_recognised_however_they_are_written(shelf, speaker, other,
         ("in 2024", "old"),
     ],
 )
-def test_a_date_in_the_query_picks_the_day(shelf, when, answer):
+def test_a_date_in_the_query_picks_the_day(remembered, when, answer):
     for id, time in {
         "old": "2024-08-02",
         "march": "2025-03-20",
         "june": "2025-06-14",
         "new": "2025-09-01",
     }.items():
-        shelf.add(id, "We had dinner at the harbour.", session=id, time=time)
-    assert shelf.ask(f"Where did we eat {when}?")[0] == answer
+        remembered.add(id, "We had dinner at the harbour.", session=id, time=time)
+    assert remembered.ask(f"Where did we eat {when}?")[0] == answer
 
 
-def test_a_day_that_a_memory_speaks_of_counts_too(shelf):
-    shelf.add("told", "Three weeks ago I ran a race.", session="a", time="2025-06-22")
-    shelf.add("other", "Three days ago I ran a race.", session="b", time="2025-06-22")
-    assert shelf.ask("the race on 1 June 2025")[0] == "told"
-    assert shelf.ask("the race on 19 June 2025")[0] == "other"
+def test_a_day_that_a_memory_speaks_of_counts_too(remembered):
+    remembered.add("told", "Three weeks ago I ran a race.", session="a", time="2025-06-22")
+    remembered.add("other", "Three days ago I ran a race.", session="b", time="2025-06-22")
+    assert remembered.ask("the race on 1 June 2025")[0] == "told"
+    assert remembered.ask("the race on 19 June 2025")[0] == "other"
 
 
-def test_what_a_query_rules_out_does_not_attract(shelf):
-    shelf.notes(flight="Booked a flight to Oslo.", train="Booked a sleeper train to Oslo.")
-    assert shelf.ask("my Oslo booking, the sleeper")[0] == "train"
-    assert shelf.ask("my Oslo booking, not the sleeper")[0] == "flight"
+def test_what_a_query_rules_out_does_not_attract(remembered):
+    remembered.notes(flight="Booked a flight to Oslo.", train="Booked a sleeper train to Oslo.")
+    assert remembered.ask("my Oslo booking, the sleeper")[0] == "train"
+    assert remembered.ask("my Oslo booking, not the sleeper")[0] == "flight"
 
 
-def test_an_error_that_reads_like_an_exclusion_is_still_found(shelf):
-    shelf.notes(**{name: f"TypeError: must be str, not {name}" for name in ("int", "bytes", "list")})
-    assert shelf.ask("must be str, not bytes")[0] == "bytes"
+def test_an_error_that_reads_like_an_exclusion_is_still_found(remembered):
+    remembered.notes(**{name: f"TypeError: must be str, not {name}" for name in ("int", "bytes", "list")})
+    assert remembered.ask("must be str, not bytes")[0] == "bytes"
 
 
-def test_supplied_affect_counts_for_far_more_than_estimated(shelf):
+def test_supplied_affect_counts_for_far_more_than_estimated(remembered):
     sad, glad = Affect(-0.8, -0.3), Affect(0.8, 0.5)
     for session, supplied in (("labelled", True), ("estimated", False)):
-        shelf.add(
+        remembered.add(
             f"{session} sad", "The last day at the office.", session=session, affect=sad, supplied=supplied
         )
-        shelf.add(
+        remembered.add(
             f"{session} glad", "The last day at the office.", session=session, affect=glad, supplied=supplied
         )
-    scores = {hit.memory.id: hit.score for hit in shelf.rank("office", affect=sad, affect_supplied=True).hits}
+    scores = {
+        hit.memory.id: hit.score for hit in remembered.rank("office", affect=sad, affect_supplied=True).hits
+    }
     estimated = scores["estimated sad"] - scores["estimated glad"]
     assert 0 < estimated < (scores["labelled sad"] - scores["labelled glad"]) / 5
 
 
 @pytest.mark.parametrize("strategy", ["auto", "semantic", "fused"])
 @pytest.mark.parametrize("query", ["", "?!", "the", "31 February 2024, 999 years ago", "a" * 9_000, "dog"])
-def test_a_score_is_the_weighted_mean_of_its_parts(shelf, strategy, query):
-    shelf.add("pet", EVERYDAY["pet"], "message", speaker="Ana", time="0001-01-03")
-    shelf.add("empty", "...", "message", speaker="?")
-    ranking = shelf.rank(query, strategy=strategy)
+def test_a_score_is_the_weighted_mean_of_its_parts(remembered, strategy, query):
+    remembered.add("pet", EVERYDAY["pet"], "message", speaker="Ana", time="0001-01-03")
+    remembered.add("empty", "...", "message", speaker="?")
+    ranking = remembered.rank(query, strategy=strategy)
     assert len(ranking.hits) == 2
     for hit in ranking.hits:
         total = sum(weight * hit.scores[name] for name, weight in ranking.weights.items())
@@ -178,7 +180,10 @@ def test_a_score_is_the_weighted_mean_of_its_parts(shelf, strategy, query):
 
 
 @pytest.mark.parametrize(("name", "query"), [("सीता", "सीता को क्या पसंद है"), ("أحمد", "ماذا يحب احمد")])
-def test_a_speaker_is_named_in_a_script_with_vowel_signs(shelf, name, query):
+def test_a_speaker_is_named_in_a_script_with_vowel_signs(remembered, name, query):
     for speaker in (name, "Bob"):
-        shelf.add(speaker, "I like tea.", "message", speaker=speaker)
-    assert {hit.memory.id: hit.scores["speaker"] for hit in shelf.rank(query).hits} == {name: 1, "Bob": 0}
+        remembered.add(speaker, "I like tea.", "message", speaker=speaker)
+    assert {hit.memory.id: hit.scores["speaker"] for hit in remembered.rank(query).hits} == {
+        name: 1,
+        "Bob": 0,
+    }

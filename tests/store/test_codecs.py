@@ -4,14 +4,14 @@ from hypothesis import strategies as st
 
 from emotrace.schemas.checking import BadEvent, check_event
 from emotrace.schemas.events import Event
-from emotrace.schemas.items import Draft
-from emotrace.schemas.memories import Arc, Memory
+from emotrace.schemas.stored.items import Draft
+from emotrace.schemas.stored.memories import Arc, Memory
 from emotrace.schemas.times import format_time, parse_time
 from emotrace.scoring.vectors import quantize, unit
 from emotrace.store import keys
 from emotrace.streams.log import Record
 from emotrace.streams.packing import pack_events, pack_items
-from emotrace.workers.entries import read_entries
+from emotrace.workers.runtime.entries import read_entries
 
 seeded = settings(max_examples=60, derandomize=True, deadline=None, database=None)
 any_text = st.text(st.characters(), max_size=12)

@@ -4,7 +4,7 @@ import numpy as np
 
 from emotrace.recall.candidates import Candidates
 from emotrace.recall.measures import AFFECT
-from emotrace.schemas.memories import Memory
+from emotrace.schemas.stored.memories import Memory
 from emotrace.scoring.vectors import Numbers
 
 _WIDTH = 0.4

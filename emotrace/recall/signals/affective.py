@@ -7,11 +7,11 @@ import numpy as np
 
 from emotrace.recall import measures
 from emotrace.recall.candidates import Candidates, Signal
-from emotrace.recall.index import Measure
+from emotrace.recall.index.subject import Measure
 from emotrace.recall.signals.resonance import resonance
-from emotrace.schemas.imprints import NEUTRAL, Pad
-from emotrace.scoring import vividness as vivid
-from emotrace.scoring.mood import pad, proximity
+from emotrace.schemas.stored.affect import NEUTRAL, Pad
+from emotrace.scoring.affect import vividness as vivid
+from emotrace.scoring.affect.mood import pad, proximity
 from emotrace.scoring.vectors import Numbers
 
 _HEIGHTS = {"rising": 0.5, "climax": 1.0, "falling": 0.5}

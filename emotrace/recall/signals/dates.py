@@ -6,8 +6,8 @@ import numpy as np
 
 from emotrace.recall.candidates import Candidates
 from emotrace.recall.signals.priors import READ_CHARS
-from emotrace.schemas.memories import Memory
-from emotrace.scoring.periods import DAY, periods
+from emotrace.schemas.stored.memories import Memory
+from emotrace.scoring.text.periods import DAY, periods
 from emotrace.scoring.vectors import Numbers
 
 _RECENT_DAYS = 30

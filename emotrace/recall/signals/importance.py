@@ -1,7 +1,7 @@
 """The importance that a memory's producer gave it, or that promoting or demoting it has."""
 
 from emotrace.recall.candidates import Candidates
-from emotrace.schemas.memories import Memory
+from emotrace.schemas.stored.memories import Memory
 from emotrace.scoring.vectors import Numbers
 
 

@@ -5,14 +5,14 @@ from collections import Counter
 import numpy as np
 
 from emotrace.recall.candidates import AFTER, OWN, Candidates
-from emotrace.recall.columns import Rows
-from emotrace.recall.index import NO_ROW
+from emotrace.recall.index.columns import Rows
+from emotrace.recall.index.subject import NO_ROW
 from emotrace.recall.search import Search
 from emotrace.recall.speakers import speaker_of
-from emotrace.scoring import phrasing
-from emotrace.scoring.prints import root_prints, shared
+from emotrace.scoring.text import phrasing
+from emotrace.scoring.text.hashes import root_hashes, shared
+from emotrace.scoring.text.words import terms
 from emotrace.scoring.vectors import Floats
-from emotrace.scoring.words import terms
 
 _MOST_NAMES = 8
 
@@ -44,7 +44,7 @@ def people(found: Candidates) -> Floats | None:
     if not names:
         return None
     held = [found.index.lexicon.roots[row] for row in found.rows.tolist()]
-    mentions = [count * shared(root_prints([name]), held) for name, count in names[:_MOST_NAMES]]
+    mentions = [count * shared(root_hashes([name]), held) for name, count in names[:_MOST_NAMES]]
     values: Floats = np.sum(mentions, axis=0) / (sum(count for _, count in names) + 1)
     return values
 

@@ -8,7 +8,7 @@ import re
 import numpy as np
 
 from emotrace.recall.candidates import Candidates
-from emotrace.schemas.memories import Memory
+from emotrace.schemas.stored.memories import Memory
 from emotrace.scoring.vectors import Numbers
 
 READ_CHARS = 1_000

@@ -3,9 +3,9 @@
 import numpy as np
 
 from emotrace.recall.candidates import Candidates
-from emotrace.recall.columns import Rows, highest
-from emotrace.recall.index import SubjectIndex
-from emotrace.scoring.links import spread
+from emotrace.recall.index.columns import Rows, highest
+from emotrace.recall.index.subject import SubjectIndex
+from emotrace.scoring.affect.links import spread
 from emotrace.scoring.vectors import Numbers
 
 SEEDS = 5

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from emotrace.recall.arcs import CONTEXT_FIELDS
 from emotrace.recall.candidates import Candidates
+from emotrace.recall.index.arcs import CONTEXT_FIELDS
 from emotrace.scoring.vectors import Floats
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from emotrace.recall.candidates import BEFORE, OWN, Candidates
-from emotrace.recall.columns import Mask
+from emotrace.recall.index.columns import Mask
 from emotrace.recall.signals.priors import asks
 from emotrace.scoring.vectors import Floats
 

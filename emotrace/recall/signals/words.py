@@ -3,10 +3,10 @@
 import numpy as np
 
 from emotrace.recall.candidates import OWN, Candidates
-from emotrace.scoring.phrasing import split_exclusions
-from emotrace.scoring.prints import pair_prints, root_prints, shared
+from emotrace.scoring.text.hashes import pair_hashes, root_hashes, shared
+from emotrace.scoring.text.phrasing import split_exclusions
+from emotrace.scoring.text.words import identifiers, terms, tokens
 from emotrace.scoring.vectors import Floats
-from emotrace.scoring.words import identifiers, terms, tokens
 
 
 def words(found: Candidates) -> Floats | None:
@@ -16,7 +16,7 @@ def words(found: Candidates) -> Floats | None:
 
 def roots(found: Candidates) -> Floats | None:
     """The share of the query's words that the memory has in some form, common and rare alike."""
-    return _share(found, root_prints(found.search.terms), found.index.lexicon.roots)
+    return _share(found, root_hashes(found.search.terms), found.index.lexicon.roots)
 
 
 def all_words(found: Candidates) -> Floats | None:
@@ -40,7 +40,7 @@ def identifier(found: Candidates) -> Floats | None:
 
 def phrases(found: Candidates) -> Floats | None:
     """The share of the query's pairs of adjacent words that the memory has, squared: a few are chance."""
-    share = _share(found, pair_prints(found.search.tokens), found.index.lexicon.pairs, slack=2)
+    share = _share(found, pair_hashes(found.search.tokens), found.index.lexicon.pairs, slack=2)
     return None if share is None else share * share
 
 
@@ -54,13 +54,13 @@ def ruled_out(found: Candidates) -> Floats | None:
     if not clauses or not (kept := set(terms(wanted))):
         return None
     excluded = np.array([term not in kept for term in search.matches.terms], np.float32)
-    quoted = _share(found, pair_prints(tokens(clauses[0])), found.index.lexicon.pairs)
+    quoted = _share(found, pair_hashes(tokens(clauses[0])), found.index.lexicon.pairs)
     return found.weighed(found.window_terms[OWN] * excluded) * (quoted is None or quoted < 1)
 
 
 def trouble(found: Candidates) -> Floats | None:
     """The share of the words of the asking session's present trouble that the memory has."""
-    return _share(found, root_prints(terms(found.query.trouble)), found.index.lexicon.roots)
+    return _share(found, root_hashes(terms(found.query.trouble)), found.index.lexicon.roots)
 
 
 def _share(found: Candidates, asked: bytes, held: list[bytes], slack: int = 0) -> Floats | None:

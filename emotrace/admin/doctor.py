@@ -1,0 +1,140 @@
+"""Checking what a deployment depends on."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing
+from typing import Any, Literal
+
+import msgspec
+from msgspec import Struct
+from redis import Redis, RedisError, ResponseError
+
+from emotrace.errors import EmotraceError
+from emotrace.models.loading import load_embedder
+from emotrace.settings import Settings
+from emotrace.store import keys
+from emotrace.store.checkpoints import checkpoint_field, read_checkpoints
+from emotrace.store.connection import address
+from emotrace.store.folder import visit
+from emotrace.store.meta import FORMAT_VERSION, check_embedder, check_format, check_log, read_meta
+from emotrace.streams.embedded import EmbeddedLog
+from emotrace.streams.kafka import KafkaLog
+from emotrace.streams.log import Log, LogGap
+
+_NEARLY_FULL = 0.9
+
+
+class Finding(Struct):
+    check: str
+    status: Literal["ok", "warning", "failed"]
+    detail: str
+
+
+def examine(settings: Settings, skip_gaps: bool) -> Iterator[Finding]:
+    """One failure does not hide the checks that can go on without it. A new store stays unclaimed."""
+    with ExitStack() as stack:
+        redis: Redis | None = None
+        log: Log | None = None
+        try:
+            redis = stack.enter_context(visit(settings, create=True))
+        except EmotraceError as error:
+            yield Finding("redis", "failed", str(error))
+        if redis:
+            yield from _attempt("redis", _check_redis, redis, settings)
+            yield from _attempt("format", _check_format, redis)
+        try:
+            if settings.kafka:
+                log = stack.enter_context(closing(KafkaLog(settings)))
+                yield Finding("broker", "ok", settings.kafka)
+            elif redis:
+                log = EmbeddedLog(redis)
+        except EmotraceError as error:
+            yield Finding("broker", "failed", str(error))
+        if redis and log:
+            yield from _attempt("topics", _check_topics, redis, log, skip_gaps)
+        yield from _attempt("model", _check_model, redis, settings)
+
+
+def _attempt(check: str, run: Callable[..., Iterator[Finding]], *arguments: Any) -> Iterator[Finding]:
+    try:
+        yield from run(*arguments)
+    except (EmotraceError, RedisError) as error:
+        yield Finding(check, "failed", str(error))
+
+
+def _check_redis(redis: Redis, settings: Settings) -> Iterator[Finding]:
+    info: Any = redis.info()
+    yield Finding(
+        "redis", "ok", f"version {info['redis_version']} at {address(settings.redis) or settings.data}"
+    )
+    if info["maxmemory_policy"] != "noeviction":
+        policy = f"maxmemory-policy is {info['maxmemory_policy']}, which drops data; set it to noeviction"
+        yield Finding("eviction", "failed", policy)
+    if info["maxmemory"] and info["used_memory"] > _NEARLY_FULL * info["maxmemory"]:
+        yield Finding(
+            "memory", "warning", f"{info['used_memory_human']} of {info['maxmemory_human']} is used"
+        )
+    if not info["aof_enabled"]:
+        way_out = "appendonly is off, so a crash loses what the log no longer holds; set it to yes"
+        yield Finding("persistence", "warning" if settings.kafka else "failed", way_out)
+    elif not settings.kafka and _setting(redis, "appendfsync") != "always":
+        way_out = "the log is in Redis, so a power cut may lose accepted events; set appendfsync to always"
+        yield Finding("persistence", "warning", way_out)
+
+
+def _setting(redis: Redis, name: str) -> str | None:
+    try:
+        found: Any = redis.config_get(name)
+    except ResponseError:  # Hosted servers turn CONFIG off.
+        return None
+    return str(found[name])
+
+
+def _check_format(redis: Redis) -> Iterator[Finding]:
+    if "format" in read_meta(redis):
+        check_format(redis)
+        yield Finding("format", "ok", f"version {FORMAT_VERSION}")
+    else:
+        yield Finding("format", "warning", "no server has used this store yet; check --data or --redis")
+    if count := redis.hlen(keys.DEAD_LETTERS):
+        yield Finding("dead letters", "warning", f"{count} are waiting; see `emotrace dead-letters`")
+
+
+def _check_topics(redis: Redis, log: Log, skip_gaps: bool) -> Iterator[Finding]:
+    if "log" in read_meta(redis):
+        check_log(redis, log.name, log.partitions)
+    # In this order, a stage at work cannot make the three disagree.
+    starts, checkpoints, ends = log.starts(), read_checkpoints(redis), log.ends()
+    lag = 0
+    for place, first in starts.items():
+        field, end = checkpoint_field(*place), ends[place]
+        offset = checkpoints[field].offset
+        if first <= offset <= end:
+            lag += end - offset
+        elif skip_gaps:
+            _skip(redis, field, first)
+            yield Finding("checkpoints", "warning", f"{field} was moved from {offset} to {first}")
+        else:
+            yield Finding("checkpoints", "failed", str(LogGap(*place, offset, first, end)))
+    shape = ", ".join(f"{topic} {count}" for topic, count in log.partitions.items())
+    yield Finding("topics", "ok", f"{log.name}; partitions: {shape}; lag: {lag:,} records")
+
+
+def _skip(redis: Redis, field: str, first: int) -> None:
+    checkpoints = read_checkpoints(redis)
+    if checkpoints[field].offset > first:
+        # The log began again, so marks from its old offsets would make new records look like repeats.
+        for checkpoint in checkpoints.values():
+            checkpoint.marks.pop(field, None)
+            checkpoint.sent.pop(field, None)
+    checkpoints[field].offset, checkpoints[field].entry = first, 0
+    redis.hset(
+        keys.CHECKPOINTS, mapping={name: msgspec.json.encode(each) for name, each in checkpoints.items()}
+    )
+
+
+def _check_model(redis: Redis | None, settings: Settings) -> Iterator[Finding]:
+    embedder = load_embedder(settings.embedder)
+    dimensions = embedder.embed(["a check"]).shape[1]
+    if redis and "embedder" in read_meta(redis):
+        check_embedder(redis, embedder.name)
+    yield Finding("model", "ok", f"{embedder.name}, {dimensions} dimensions")

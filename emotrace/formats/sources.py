@@ -1,0 +1,127 @@
+"""From paths, folders and standard input to streams of bytes or text."""
+
+import codecs
+import gzip
+import io
+import os
+import re
+import sys
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from emotrace.errors import EmotraceError
+from emotrace.formats.problems import Problem, Report
+
+_HEAD_BYTES = 16_384
+# UTF-32's little-endian mark begins with UTF-16's, so it comes first.
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+_UNDECODED = re.compile("[\udc80-\udcff]")
+
+
+class Source(NamedTuple):
+    name: str
+    # None for standard input.
+    path: Path | None
+    # Found in a folder, where files of other kinds are to be expected.
+    incidental: bool = False
+
+
+class Content(io.RawIOBase):
+    """A stream whose `head` can be looked at first. Damage ends it early, with a report."""
+
+    def __init__(self, read: Callable[[int], bytes], name: str, report: Report) -> None:
+        self._read, self._name, self._report = read, name, report
+        self._ended = False
+        self.head = b""
+        while len(self.head) < _HEAD_BYTES and (more := self._next(_HEAD_BYTES)):
+            self.head += more
+        self._unread = self.head
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data, self._unread = self._unread[: len(buffer)], self._unread[len(buffer) :]
+        data = data or self._next(len(buffer))
+        buffer[: len(data)] = data
+        return len(data)
+
+    def binary(self) -> io.BufferedReader:
+        return io.BufferedReader(self, 1 << 16)
+
+    def text(self) -> io.TextIOWrapper:
+        """With any line end as a newline. Bytes that are not UTF-8 are kept for `undecoded` to find."""
+        encoding = _encoding(self.head)
+        errors = "surrogateescape" if encoding == "utf-8-sig" else "replace"
+        return io.TextIOWrapper(self.binary(), encoding, errors)
+
+    def first_lines(self) -> list[str]:
+        return re.split(r"\r\n|\r|\n", self.head.decode(_encoding(self.head), "replace"))
+
+    def _next(self, size: int) -> bytes:
+        try:
+            data = b"" if self._ended else self._read(size)
+        except (EOFError, zlib.error, OSError) as error:
+            cause = "the gzip data is cut short" if isinstance(error, EOFError) else f"damaged ({error})"
+            self._report(Problem(self._name, f"{cause}; what came before it was read"))
+            data = b""
+        self._ended = not data
+        return data
+
+
+def list_sources(names: Sequence[str]) -> list[Source]:
+    """Every file, checked before any is read. A folder gives its files in order, hidden ones left out."""
+    sources = []
+    for name in names:
+        path = Path(name)
+        if name == "-":
+            sources.append(Source("standard input", None))
+        elif os.path.isdir(path):
+            files = list(_files_under(path))
+            if not files:
+                raise EmotraceError(f"{name}: the folder holds no files")
+            sources += [Source(str(file), file, incidental=True) for file in files]
+        elif os.path.exists(path):
+            sources.append(Source(name, path))
+        else:
+            raise EmotraceError(f"{name}: no such file or folder; give a path, or - for standard input")
+    return sources
+
+
+@contextmanager
+def open_source(source: Source, report: Report) -> Iterator[Content]:
+    with open(source.path, "rb") if source.path else nullcontext(sys.stdin.buffer) as file:
+        content = Content(getattr(file, "read1", file.read), source.name, report)
+        if content.head.startswith(b"\x1f\x8b"):
+            content = Content(gzip.GzipFile(fileobj=content.binary()).read1, source.name, report)
+        yield content
+
+
+def undecoded(text: str) -> bool:
+    return not text.isascii() and _UNDECODED.search(text) is not None
+
+
+def _files_under(folder: Path) -> Iterator[Path]:
+    for parent, folders, files in os.walk(folder):
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        paths = (Path(parent, name) for name in sorted(files) if not name.startswith("."))
+        yield from (path for path in paths if path.is_file())
+
+
+def _encoding(head: bytes) -> str:
+    for mark, encoding in _MARKS:
+        if head.startswith(mark):
+            return encoding
+    # Without a mark, UTF-16 shows in the zero half of each ASCII character.
+    even, odd = head[0:64:2].count(0), head[1:64:2].count(0)
+    if abs(even - odd) > len(head[:64]) // 4:
+        return "utf-16-be" if even > odd else "utf-16-le"
+    return "utf-8-sig"

@@ -1,0 +1,1 @@
+"""A subject's memories, laid out to be scanned."""

@@ -1,0 +1,111 @@
+"""The indexes of recently used subjects, each following its subject's change log in Redis."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import msgspec
+from redis import Redis
+
+from emotrace.recall.index.subject import SubjectIndex
+from emotrace.schemas.stored.memories import Change
+from emotrace.store.keys import SubjectKeys
+from emotrace.store.memories import decode_arc, decode_memory, read_memories, read_version, scan_hash
+
+# What even an empty index takes, roughly.
+_BASE_BYTES = 20_000
+_decode_change = msgspec.msgpack.Decoder(Change).decode
+
+
+class _Follower:
+    def __init__(self, where: SubjectKeys, dimensions: int) -> None:
+        self.where, self.index = where, SubjectIndex(dimensions)
+        self.lock = threading.Lock()
+        self.charged = 0
+        # The id of the last change applied. Ids hold the time, so a Redis that lost writes never reuses one.
+        self.version = b""
+        self._sessions: dict[str, str] = {}
+
+    def catch_up(self, redis: Redis) -> None:
+        changes: Any = redis.xrange(self.where.changes, self.version) if self.version else []
+        if not changes or changes[0][0] != self.version:
+            return self._load(redis)
+        later = [_decode_change(fields[b"c"]) for _, fields in changes[1:]]
+        ids = list(dict.fromkeys(id for change in later for id in change.memories))
+        fields = list(dict.fromkeys(field for change in later for field in change.arcs))
+        memories = read_memories(redis, self.where, ids)
+        arcs: Any = redis.hmget(self.where.arcs, fields) if fields else []
+        self.index.remove([id for id, memory in memories.items() if memory is None])
+        self.index.put([memory for memory in memories.values() if memory])
+        for field, value in zip(fields, arcs, strict=True):
+            self._set_arc(field, value)
+        self.version = changes[-1][0]
+        return None
+
+    def _load(self, redis: Redis) -> None:
+        # Read first: what is committed during the scan is then applied again, which is harmless.
+        version, self.version = read_version(redis, self.where), b""
+        self.index, self._sessions = SubjectIndex(self.index.dimensions), {}
+        if version:
+            for page in scan_hash(redis, self.where.memories):
+                self.index.put([decode_memory(value) for value in page.values()])
+            for page in scan_hash(redis, self.where.arcs):
+                for field, value in page.items():
+                    self._set_arc(field.decode(), value)
+        self.version = version
+
+    def _set_arc(self, field: str, value: bytes | None) -> None:
+        if value:
+            arc = decode_arc(value)
+            self._sessions[field] = arc.session
+            self.index.put_arc(arc)
+        elif field in self._sessions:
+            self.index.remove_arc(self._sessions.pop(field))
+
+
+class Indexes:
+    """Bounded in bytes, except that the index in use is always kept."""
+
+    def __init__(self, redis: Redis, dimensions: int, most_bytes: int) -> None:
+        self._redis, self._dimensions, self._most_bytes = redis, dimensions, most_bytes
+        self._followers: OrderedDict[str, _Follower] = OrderedDict()
+        self._lock = threading.Lock()
+        self._bytes = 0
+
+    @contextmanager
+    def open(self, where: SubjectKeys, version: bytes | None = None) -> Iterator[SubjectIndex]:
+        """The subject's index, locked, with all that was committed before the call or up to `version`."""
+        with self._lock:
+            follower = self._followers.get(where.changes) or _Follower(where, self._dimensions)
+            self._followers[where.changes] = follower
+            self._followers.move_to_end(where.changes)
+        with follower.lock:
+            try:
+                if follower.version != version:
+                    follower.catch_up(self._redis)
+                yield follower.index
+            finally:
+                self._charge(follower)
+
+    def sweep(self, only: SubjectKeys | None = None) -> None:
+        """Bring every index up to date, so that erased text leaves those that no one asks for."""
+        with self._lock:
+            followers = [f for key, f in self._followers.items() if only is None or key == only.changes]
+        for follower in followers:
+            with follower.lock:
+                follower.catch_up(self._redis)
+                self._charge(follower)
+
+    def _charge(self, follower: _Follower) -> None:
+        with self._lock:
+            if self._followers.get(follower.where.changes) is not follower:
+                return
+            size = _BASE_BYTES + follower.index.nbytes
+            self._bytes += size - follower.charged
+            follower.charged = size
+            if not follower.version:
+                self._bytes -= self._followers.pop(follower.where.changes).charged
+            while self._bytes > self._most_bytes and len(self._followers) > 1:
+                self._bytes -= self._followers.popitem(last=False)[1].charged

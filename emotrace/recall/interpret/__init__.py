@@ -1,0 +1,1 @@
+"""Reading a present turn against a subject's history."""

@@ -1,0 +1,98 @@
+"""The context block for an agent's prompt, and the blocks that are always in it."""
+
+from typing import Any
+
+import numpy as np
+import orjson
+from fastapi import APIRouter, Response
+from fastapi.concurrency import run_in_threadpool
+from pydantic import Field
+
+from emotrace.errors import EmotraceError
+from emotrace.recall.context import TURNS, build_context, sure_turns
+from emotrace.recall.filters import allowed
+from emotrace.recall.index.subject import SubjectIndex
+from emotrace.recall.views import hit_fields
+from emotrace.schemas.masking import mask
+from emotrace.schemas.requests import Body, Name, NarrowedRecall, RecallRequest, Text, Where
+from emotrace.schemas.stored.edits import BLOCK_CHARS, Block
+from emotrace.schemas.stored.items import EditBlock
+from emotrace.server.access import Caller, Reader, Writer
+from emotrace.server.answers import Answer, Done
+from emotrace.server.services import App, Services, Wait, as_json
+from emotrace.store.keys import subject_keys
+from emotrace.store.parts import read_blocks
+from emotrace.store.sessions import read_now
+
+router = APIRouter(tags=["context"])
+
+
+class ContextRequest(RecallRequest):
+    budget: int = Field(default=2_000, ge=1, le=1_000_000, description="Tokens, estimated on the high side.")
+
+
+class ContextBlock(Answer):
+    text: str
+    tokens: int
+    recall_id: str
+    memories: list[str]
+    left_out: dict[str, int]
+
+
+class BlockEdit(Body):
+    subject: Name
+    name: Block
+    text: Text
+    session: Name | None = Field(
+        default=None, description="For this session alone, in place of the subject's."
+    )
+    append: bool = False
+
+
+@router.post("/v1/context", response_model=ContextBlock)
+def post_context(app: App, caller: Reader, request: ContextRequest) -> Response:
+    """Blocks, recalled memories, the last turns, the pad and the present state, as text for a prompt."""
+    where = subject_keys(caller.tenant, request.subject)
+    with app.indexes.open(where) as index:
+        turns = _last_turns(index, request.session)
+    asked = next((turn["text"] for turn in reversed(turns) if turn["role"] == "user"), "")
+    blocks, now = read_blocks(app.redis, where, ""), read_now(app.redis, where, request.session or "")
+    if request.session:
+        blocks |= {
+            name: text for name, text in read_blocks(app.redis, where, request.session).items() if text
+        }
+    # As hits, the turns that are in the block anyway would rank first and then be learned as not useful.
+    changes = {"query": request.query or asked, "without": sure_turns(request.budget, blocks, now, turns)}
+    recall = NarrowedRecall.model_construct(None, **{n: v for n, v in request if n != "budget"} | changes)
+    answer = orjson.loads(app.recalls.recall(caller.tenant, caller.settings, recall))
+    context = build_context(request.budget, blocks, now, turns, answer["hits"])
+    return as_json(context | {"recall_id": answer["recall_id"]})
+
+
+@router.get("/v1/blocks", response_model=dict[Block, str])
+def get_blocks(app: App, caller: Reader, subject: Name, session: Name | None = None) -> Response:
+    """The subject's blocks and pad, or those that one session has of its own."""
+    return as_json(read_blocks(app.redis, subject_keys(caller.tenant, subject), session or ""))
+
+
+@router.put("/v1/blocks", response_model=Done)
+async def put_block(app: App, caller: Writer, edit: BlockEdit, wait: Wait = True) -> Response:
+    """Replace a block or the pad, or add a line to it. An empty text clears it."""
+    await run_in_threadpool(_send_block, app, caller, edit)
+    return await app.answer({"accepted": 1}, wait)
+
+
+def _send_block(app: Services, caller: Caller, edit: BlockEdit) -> None:
+    key = (caller.tenant, edit.subject, edit.session or "")
+    kept = read_blocks(app.redis, subject_keys(*key[:2]), key[2])[edit.name] if edit.append else ""
+    text = mask(edit.text) if caller.settings.mask_credentials else edit.text
+    if len(kept) + bool(kept) + len(text) > BLOCK_CHARS:
+        raise EmotraceError(f"the {edit.name} block would be over {BLOCK_CHARS:,} characters; shorten it")
+    # By way of the events, so that it keeps its order with an erasure.
+    app.send("events", key, EditBlock(*key, edit.name, text, edit.append))
+
+
+def _last_turns(index: SubjectIndex, session: str | None) -> list[dict[str, Any]]:
+    rows = np.flatnonzero(allowed(index, ("message",), Where(session=session)))
+    order = (index.tiebreaks[rows],) if session else (index.tiebreaks[rows], index.moments[rows])
+    return [hit_fields(index.at(row), index) for row in rows[np.lexsort(order)[-TURNS:]].tolist()]

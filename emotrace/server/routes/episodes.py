@@ -1,0 +1,141 @@
+"""Reading sessions: one episode, a session's present state, and pages of episodes."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import Annotated, Any
+
+import msgspec
+from fastapi import APIRouter, Query, Response
+from pydantic import Field
+from redis import Redis
+
+from emotrace.errors import EmotraceError
+from emotrace.schemas.events import Outcome
+from emotrace.schemas.requests import Body, Name, PageSize
+from emotrace.schemas.states import Alert, State, Step
+from emotrace.schemas.stored.sessions import SessionRecord
+from emotrace.schemas.times import format_time
+from emotrace.scoring.episode import trajectory
+from emotrace.server import answers
+from emotrace.server.access import Reader
+from emotrace.server.services import App, Services, as_json
+from emotrace.store.keys import SubjectKeys, subject_keys
+from emotrace.store.memories import session_part
+from emotrace.store.sessions import decode_session, decode_step, read_now, read_sessions, session_names
+
+router = APIRouter(tags=["read"])
+
+# The name of an episode, its session, and what the page adds to its summary.
+_Row = tuple[str, SessionRecord, dict[str, Any]]
+
+
+class _EpisodeListing(Body):
+    subject: Name
+    state: State | None = Field(None, description="Only those that passed through this state.")
+    outcome: Outcome | None = None
+    like: Name | None = Field(None, description="A session; those with the most similar arcs come first.")
+    cursor: str | None = None
+    limit: PageSize = 100
+
+
+@router.get("/v1/now", response_model=answers.Now)
+def get_now(app: App, caller: Reader, subject: Name, session: Name) -> Response:
+    """A session's present state and advice: the Redis lookup, over HTTP."""
+    return as_json(read_now(app.redis, subject_keys(caller.tenant, subject), session))
+
+
+@router.get("/v1/episode", response_model=answers.Episode)
+def get_episode(app: App, caller: Reader, subject: Name, session: Name) -> Response:
+    """The record of one session. An unknown session is one of no events."""
+    where = subject_keys(caller.tenant, subject)
+    with app.redis.pipeline() as pipeline:
+        pipeline.hget(where.sessions, session)
+        pipeline.lrange(where.steps(session), 0, -1)
+        pipeline.hget(where.now(session), "advice")
+        pipeline.hget(where.parts, session_part(session, "alerts"))
+        stored, rows, advice, later_alerts = pipeline.execute()
+    held, steps = decode_session(stored) if stored else SessionRecord(), [decode_step(row) for row in rows]
+    return as_json(
+        summary(where, session, held, later_alerts)
+        | {
+            "states": [{"event": s.event, **msgspec.to_builtins(s.reading)} for s in steps if s.reading],
+            "steps": [_step(step) for step in steps],
+            "trajectory": trajectory(held.tracker).tolist() if held.tracker.reading else None,
+            "advice": (advice or b"").decode(),
+        }
+    )
+
+
+@router.get("/v1/episodes", response_model=answers.Episodes)
+def get_episodes(app: App, caller: Reader, listing: Annotated[_EpisodeListing, Query()]) -> Response:
+    """A subject's episodes, by the name of their session."""
+    where = subject_keys(caller.tenant, listing.subject)
+    state, like, cursor, limit = listing.state, listing.like, listing.cursor, listing.limit
+    rows = _by_name(app.redis, where, cursor) if like is None else _by_arc(app, where, like, cursor)
+    matching = (
+        (name, held, more)
+        for name, held, more in rows
+        if (state is None or state in held.tracker.states) and listing.outcome in (None, held.tracker.outcome)
+    )
+    page = list(islice(matching, limit + 1))
+    alerts: Any = app.redis.hmget(where.parts, [session_part(name, "alerts") for name, _, _ in page] or [""])
+    episodes = [
+        summary(where, name, held, own) | more for (name, held, more), own in zip(page, alerts, strict=False)
+    ]
+    return as_json(
+        {"episodes": episodes[:limit], "next": page[limit - 1][0].encode().hex() if page[limit:] else None}
+    )
+
+
+def summary(
+    where: SubjectKeys, name: str, session: SessionRecord, later_alerts: bytes | None = None
+) -> dict[str, Any]:
+    """`later_alerts` are those that `remember` raised, as stored."""
+    tracker = session.tracker
+    alerts = tracker.alerts + (msgspec.msgpack.decode(later_alerts, type=list[Alert]) if later_alerts else [])
+    return {
+        "subject": where.subject,
+        "session": name,
+        "state": tracker.reading and tracker.reading.state,
+        "intensity": tracker.reading and tracker.reading.intensity,
+        "visited": tracker.states,
+        "stuck": tracker.stuck,
+        "events": tracker.events,
+        "outcome": tracker.outcome,
+        "closed": tracker.closed,
+        "goal": session.attempt.goal,
+        "context": msgspec.to_builtins(tracker.context),
+        "updated": format_time(session.arrived) if tracker.events else None,
+        "alerts": msgspec.to_builtins(sorted(alerts, key=lambda alert: alert.position)),
+    }
+
+
+def _step(step: Step) -> dict[str, Any]:
+    fields = {name: getattr(step, name) for name in ("event", "kind", "tool", "failed", "text", "output")}
+    return fields | {"time": None if step.time is None else format_time(step.time)}
+
+
+def _after(cursor: str | None) -> str | None:
+    try:
+        return bytes.fromhex(cursor).decode() if cursor else None
+    except ValueError:
+        raise EmotraceError('"cursor" is not one that a page gave; pass its "next" unchanged') from None
+
+
+def _by_name(redis: Redis, where: SubjectKeys, cursor: str | None) -> Iterator[_Row]:
+    for names in session_names(redis, where, _after(cursor)):
+        yield from ((name, held, {}) for name, held in read_sessions(redis, where, names).items())
+
+
+def _by_arc(app: Services, where: SubjectKeys, like: str, cursor: str | None) -> Iterator[_Row]:
+    model, after = read_sessions(app.redis, where, [like]).get(like), _after(cursor)
+    if not model or not model.tracker.reading:
+        return
+    with app.indexes.open(where) as index:
+        similarity = dict(index.similar_arcs(trajectory(model.tracker)))
+    names = [name for name in similarity if name != like]
+    if after is not None and after not in names:
+        raise EmotraceError('the episode that "cursor" names is gone; ask for the first page again')
+    for start in range(0 if after is None else names.index(after) + 1, len(names), 200):
+        for name, held in read_sessions(app.redis, where, names[start : start + 200]).items():
+            yield name, held, {"similarity": similarity[name]}

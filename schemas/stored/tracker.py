@@ -1,0 +1,118 @@
+"""What `detect` keeps of a session to read its state and raise its alerts."""
+
+from msgspec import Struct, field
+
+from emotrace.schemas.events import Context, Outcome
+from emotrace.schemas.states import Alert, Reading, State
+
+WINDOW = 24
+
+
+class History(Struct, array_like=True, gc=False):
+    """The lists are parallel, newest first, and hold fingerprints of the last `WINDOW` tool steps."""
+
+    calls: list[int] = []
+    outputs: list[int] = []
+    # The call's fingerprint XOR that of its result less noise.
+    steps: list[int] = []
+    # How many times running the error had then been seen; 0 where the call worked, then or since.
+    failures: list[int] = []
+    # Messages since the last tool step.
+    said: list[int] = []
+    since_progress: int = 0
+    since_pause: int = WINDOW
+    pause: float = 0.0
+    arguments: str = ""
+    shortfall: int | None = None
+    time: float | None = None
+    # The pause was a sleep.
+    slept: bool = False
+
+
+class Strain(Struct, array_like=True, gc=False):
+    level: float = 0.0
+    fruitful: int = 0
+    # Steps in a row of each sort.
+    gains: int = 0
+    losses: int = 0
+    # Fruitful steps that the loop itself holds, as the edit in edit, test, edit, test. Recovery takes more.
+    loop_gains: int = 0
+    only_talking: bool = False
+    # Fruitless calls in a row, for tools that have a budget.
+    spent: dict[str, int] = {}
+
+
+class Tally(Struct, array_like=True, gc=False):
+    steps: int = 0
+    worst_strain: float = 0.0
+    counts: dict[str, int] = {}
+
+
+class SignalState(Struct, array_like=True, gc=False):
+    """What the signals carry from one event to the next."""
+
+    # Fruitless steps and upset turns since things last went well, and the time that those steps took.
+    attempts: int = 0
+    seconds: float | None = None
+    in_groundwork: bool = False
+    # Since the last fruitful step.
+    stalls: int | None = None
+    failures: int | None = None
+    loops: int | None = None
+    contradictions: float | None = None
+    clarifications: float | None = None
+    gains: int = 0
+    error_rate: float | None = None
+    entropy: float | None = None
+    # A person's upset turns, less one for each calm turn; and a fingerprint of their last turn.
+    upset: int = 0
+    asked: int = 0
+
+
+class Course(Struct, array_like=True, gc=False):
+    """Running sums over a session's points. A point is a state or an emotion, with an intensity."""
+
+    points: int = 0
+    sums: dict[str, list[float]] = {}
+    squares: float = 0.0
+    changes: int = 0
+    swings: float = 0.0
+    first: str = ""
+    last: str = ""
+    intensity: float = 0.0
+
+
+class Process(Struct, array_like=True, gc=False):
+    counts: dict[int, int] = {}
+    previous: int = 0
+
+
+class Tracker(Struct, omit_defaults=True):
+    """All that is kept of a session between its events. Its size is bounded."""
+
+    events: int = 0
+    reading: Reading | None = None
+    outcome: Outcome | None = None
+    context: Context = Context()
+    # In order of first visit.
+    states: list[State] = []
+    breakthroughs: list[int] = []
+    closed: bool = False
+    stuck: bool = False
+    escalated: bool = False
+    silent: bool = False
+    # Oldest first, cleared ones too.
+    alerts: list[Alert] = []
+    last_event: str = ""
+    imported: bool = False
+    heat: int = 0
+    # Since the last breakthrough.
+    was_frustrated: bool = False
+    history: History = field(default_factory=History)
+    strain: Strain = field(default_factory=Strain)
+    # Kept only under a calibration, until its alert.
+    tally: Tally | None = None
+    was_stuck: bool = False
+    struggle: SignalState = field(default_factory=SignalState)
+    course: Course = field(default_factory=Course)
+    process: Process = field(default_factory=Process)

@@ -1,0 +1,1 @@
+"""Appraisal, mood, decay, links and consolidation."""

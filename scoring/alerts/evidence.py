@@ -1,0 +1,50 @@
+"""Say in plain words why an alert was raised. Users' text appears only in one quotation, at the end."""
+
+from emotrace.schemas.events import Event
+from emotrace.scoring.steps.progress import Judgement
+
+_OPENING = ": “"
+_QUOTED_CHARS = 160
+
+
+def stuck_evidence(event: Event, judged: Judgement, losses: int) -> str:
+    tool, times = event.tool, judged.times
+    if judged.verdict == "said_again":
+        return quote(f"the agent sent the same message {times} times", event.text)
+    if judged.period > 1 and judged.looping and not judged.failed:
+        return quote(
+            f"a cycle of {judged.period} calls came round again with the same results, most lately {tool}",
+            event.input,
+        )
+    what = {
+        "failed": f"{tool} failed",
+        "same_error": f"{tool} gave the same error {times} times under changing arguments",
+        "same_failure": f"{tool} gave the same error {times} times, and the call was repeated unchanged",
+        "nothing": f"{tool} found nothing",
+        "empty": f"{tool} came back empty",
+        "stale": f"{tool} was called differently and gave nothing new",
+        "repeat": f"the same {tool} call gave the same result {times} times",
+        "polled": f"{tool} was polled {times} times with no change and no sign of a long wait",
+    }.get(judged.verdict, f"{tool or 'the agent'} is still going")
+    lead = f"{losses} steps in a row got nowhere, and " if losses > times else ""
+    return quote(lead + what, event.output or event.input)
+
+
+def budget_evidence(event: Event, spent: int, budget: int) -> str:
+    words = f"{event.tool} made {spent} fruitless calls in a row, and its budget is {budget}"
+    return quote(words, event.output or event.input)
+
+
+def quote(words: str, text: str | None) -> str:
+    """
+    >>> quote("make failed", "no rule\\n  for all")
+    'make failed: “no rule for all”'
+    """
+    line = " ".join((text or "")[: 4 * _QUOTED_CHARS].split())
+    if len(line) > _QUOTED_CHARS:
+        line = line[: _QUOTED_CHARS - 1] + "…"
+    return f"{words}{_OPENING}{line}”" if line else words
+
+
+def without_quotation(evidence: str) -> str:
+    return evidence.partition(_OPENING)[0]

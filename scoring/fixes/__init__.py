@@ -1,0 +1,1 @@
+"""Mining what got a run past an error, and judging whether it applies to another."""

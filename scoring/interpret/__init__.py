@@ -1,0 +1,1 @@
+"""Reading a person's present turn from their past ones."""

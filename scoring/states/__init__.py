@@ -1,0 +1,1 @@
+"""Signals, the six states and the trajectory."""

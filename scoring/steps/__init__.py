@@ -1,0 +1,1 @@
+"""What a call and its result say: noise, failure and progress."""

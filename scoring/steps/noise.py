@@ -1,0 +1,81 @@
+"""Fingerprints of calls and results that ignore times, ids and the order of keys."""
+
+import re
+from zlib import crc32
+
+from emotrace.scoring.steps.results import is_pending
+
+_VOLATILE_KEY = (
+    r"[pt]id|ts|t|time|date|now|took|nonce|seed|etag|uuid|attempts?|retry|retries|try|req|request|trace|ref"
+    r"|(?:req|request|trace|span|correlation|call|run|session|event|message|transaction|query)[_ -]?id"
+    r"|\w{0,16}(?:timestamp|duration|elapsed|latency|uptime|_time|_at|_ms)\w{0,8}"
+    r"|(?-i:[a-z]{1,16}(?:At|Ms|Time))"
+)
+# Each lookahead lets most words be passed over without trying the alternatives.
+_KEYED = re.compile(
+    r"""\b(?=\w{1,40}+(?:["']?[:=]| #?\d|[ -]id))"""
+    rf"""({_VOLATILE_KEY})(?:["']?[:=] ?["']?[\w.:+-]{{1,64}}| #?\d[\w.:+-]{{0,63}})""",
+    re.IGNORECASE,
+)
+# "90s of 600s" is progress.
+_TIMES = (
+    r"(?>\d{4}[-/]\d\d[-/]\d\d[T ][\d:.,]{5,18}Z?|20\d{6}[T_-]?[0-2]\d{5}Z?\b"
+    r"|(?<!\d:)\d\d?:\d\d(?::\d\d)?(?:[.,]\d{1,9})?|1[5-9]\d{8}(?:\d{3}){0,3}(?:\.\d{1,9})?\b"
+    r"|\d{1,9}+(?:\.\d{1,9})? ?(?:[nµum]?s|secs?|seconds?|mins?|minutes?)\b|\d{1,3}m[\d.]{1,9}s)(?! of \d)"
+)
+_IDS = (
+    r"[0-9a-f]{8}-[0-9a-f-]{27}|0x[0-9a-f]{4,16}|(?=\d{0,63}+[a-f])[0-9a-f]{7,64}+\b"
+    r"|tmp\.?\w{6,12}\b|(?:req|call|run|trace)[_-](?=[a-z]{0,20}\d)\w{1,40}"
+    # A random token, and the port that a client happened to get.
+    r"|(?=[a-z]*+\d++[a-z])[a-z\d]{16,64}+\b|\d{1,3}:[3-6]\d{4}\b"
+)
+_VALUES = re.compile(
+    rf"\b(?=\d[\w .:/-]|[a-z]{{1,24}}+\d|tmp|req|call|run|trace)(?:{_IDS}|{_TIMES})", re.IGNORECASE
+)
+_TIMES_ONLY = re.compile(rf"\b(?=\d){_TIMES}", re.IGNORECASE)
+_TRACEBACK_LINE = re.compile(r'", line \d+')
+# Without one of these, a text's digits are plain numbers or the ends of names.
+_MAY_HOLD_VALUES = re.compile(r"\d(?:[A-Za-z:µ-]|\d{3}| [nµums]|(?<=[qlne][_-]\d))")
+_ANY_ID = re.compile(r"""id["']?[:= ] ?["']?[\w-]{1,64}""", re.IGNORECASE)
+_REQUEST_FIELD = re.compile(r'"(?:(?:request|trace|call)_?[iI]d|nonce|idempotency_?[kK]ey)": ?[^,}]{1,80}')
+# Coding agents word a label anew for each run of one command.
+_LABEL_FIELD = re.compile(r'"(?:description|explanation)": ?"(?:[^"\\]|\\.)*+"')
+_DIGIT = re.compile(r"\d")
+
+
+def call_print(tool: str, arguments: str) -> int:
+    """Ids and dates say what a call is about, so only fields such as `request_id` are ignored."""
+    if arguments.startswith("{") and len(arguments) <= 2000:
+        if '"command"' in arguments:
+            arguments = _LABEL_FIELD.sub("", arguments)
+        arguments = _unordered(_REQUEST_FIELD.sub("", arguments))
+    # CRCs are linear, so unmixed, "get 1" XOR "item 1" would equal "get 2" XOR "item 2".
+    return crc32(arguments.strip().encode(), crc32(tool.encode())) * 0x9E3779B1 >> 16 & 0xFFFFFFFF
+
+
+def result_print(output: str, failed: bool = False) -> int:
+    """Counts and percentages may be progress, and are kept; so are the ids of records in a JSON array.
+
+    >>> result_print("busy pid=4 in 3ms") == result_print("busy pid=71 in 12ms") != result_print("busy 4%")
+    True
+    """
+    if _DIGIT.search(output) or "/tmp" in output:
+        listed = ""
+        if not failed and output.startswith(("{", '["', "[{")) and 0 <= output.find("[") < output.rfind("]"):
+            start, end = output.find("["), output.rfind("]")
+            listed, output = _TIMES_ONLY.sub("0", output[start:end]), f"{output[:start]}\0{output[end:]}"
+        if "/tmp" in output or _MAY_HOLD_VALUES.search(output):
+            output = _VALUES.sub("0", output)
+        if '", line ' in output:
+            output = _TRACEBACK_LINE.sub("", output)
+        if "id" in output.lower() and (failed or is_pending(output)):
+            output = _ANY_ID.sub("", output)
+        output = _KEYED.sub(lambda found: found[1], output.replace("\0", listed, 1))
+    return crc32(_unordered(output).encode(), failed)
+
+
+def _unordered(text: str) -> str:
+    if "=" not in text and ":" not in text:
+        return text
+    pairs = text.replace(": ", ":").replace(",", " ").replace("{", " ").replace("}", " ")
+    return " ".join(sorted(pairs.split()))

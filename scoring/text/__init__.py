@@ -1,0 +1,1 @@
+"""Words, passages and periods in a text."""

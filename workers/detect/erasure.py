@@ -1,0 +1,110 @@
+"""Erasure and retention in `detect`.
+
+An erasure travels the same way as the events that it erases: down each partition of events, and from there
+on to `remember`. So it comes after all that was accepted before it, on a replay too.
+"""
+
+from collections import defaultdict
+from typing import Any
+
+from msgspec.structs import replace
+
+from emotrace.schemas.stored.items import Erase, Forwarded
+from emotrace.schemas.stored.sessions import SessionRecord
+from emotrace.scoring import episode
+from emotrace.scoring.fixes import mining
+from emotrace.store import keys
+from emotrace.store.dead_letters import purge_shelves, purge_webhooks
+from emotrace.store.keys import SubjectKeys, subject_keys
+from emotrace.store.sessions import SessionWrites, encode, read_sessions, read_steps, seen_id, session_names
+from emotrace.store.tenants import all_settings
+from emotrace.streams.topics import partition_of
+from emotrace.workers.runtime.stage import Effects, Entry, Stage
+
+_DAY = 86_400
+# How long an event may spend on its way between two partitions and still be caught by an erasure.
+_REMEMBERED_SECONDS = 30 * _DAY
+_EXPIRED_AT_ONCE = 5_000
+
+
+def erase(stage: Stage, entry: Entry, order: Erase, effects: Effects) -> list[str]:
+    """Returns the names of the sessions that it changed."""
+    where = subject_keys(order.tenant, order.subject)
+    names = order.sessions or [
+        name for page in session_names(stage.redis, where) for name in page if _is_mine(stage, where, name)
+    ]
+    sessions = read_sessions(stage.redis, where, names)
+    if order.idle_before is not None:
+        sessions = {name: each for name, each in sessions.items() if each.arrived <= order.idle_before}
+        if not sessions:
+            return []
+        order = replace(order, sessions=list(sessions))
+    writes = SessionWrites(effects.writes, stage.partition)
+    for name, session in sessions.items():
+        if order.memory:
+            _scrub(stage, where, name, session, order, effects)
+            writes.save(where, name, session, [], alerted=False)
+        else:
+            ids = [seen_id(step.event) for step in read_steps(stage.redis, where, name)]
+            effects.writes.add_many("ZREM", where.seen, ids)
+            writes.delete(where, name, session)
+    writes.finish()
+    effects.writes.add("ORPHANS", where.sessions, where.seen)
+    purge_shelves(effects.writes, order.tenant, order.subject, order.sessions)
+    purge_webhooks(effects.writes, order.tenant, order.subject, list(sessions))
+    if not order.memory and order.idle_before is None:
+        _note(stage, order, entry.arrived, effects)
+    effects.send(entry, "memories", (order.tenant, order.subject), order)
+    return list(sessions)
+
+
+def overtaken(stage: Stage, item: Forwarded) -> bool:
+    """Whether its subject or session was erased while it was being forwarded."""
+    event = item.event
+    owners = [keys.owner(event.tenant, event.subject, session) for session in (None, event.session)]
+    times: Any = stage.redis.zmscore(keys.erasures(stage.partition), owners)
+    return any(time is not None and time >= item.arrived for time in times)
+
+
+def past_retention(stage: Stage, now: float) -> list[Erase]:
+    orders = []
+    for tenant, settings in all_settings(stage.redis).items():
+        if settings.retention_days is None:
+            continue
+        before = now - settings.retention_days * _DAY
+        refs: Any = stage.redis.zrangebyscore(
+            keys.tenant_keys(tenant).sessions, "-inf", before, 0, _EXPIRED_AT_ONCE
+        )
+        expired = defaultdict(list)
+        for _, subject, name in map(keys.split_ref, refs):
+            if _is_mine(stage, subject_keys(tenant, subject), name):
+                expired[subject].append(name)
+        orders += [
+            Erase(tenant, subject, stage.partition, names[:200], idle_before=before)
+            for subject, names in expired.items()
+        ]
+    return orders
+
+
+def _is_mine(stage: Stage, where: SubjectKeys, session: str) -> bool:
+    count = stage.resources.partitions["events"]
+    return partition_of(count, where.tenant, where.subject, session) == stage.partition
+
+
+def _note(stage: Stage, order: Erase, arrived: float, effects: Effects) -> None:
+    key = keys.erasures(stage.partition)
+    for owner in keys.owners(order.tenant, order.subject, order.sessions):
+        effects.writes.add("ZADD", key, arrived, owner)
+    effects.writes.add("ZREMRANGEBYSCORE", key, "-inf", arrived - _REMEMBERED_SECONDS)
+
+
+def _scrub(
+    stage: Stage, where: SubjectKeys, name: str, session: SessionRecord, order: Erase, effects: Effects
+) -> None:
+    """Remove a memory's text from its session: its event's, or for a fix or episode every tool step's."""
+    event = None if order.memory_kind in ("fix", "episode") else order.event
+    episode.erase_text(session.tracker)
+    mining.erase(session.attempt, event)
+    for index, step in enumerate(read_steps(stage.redis, where, name)):
+        if step.event == event or (event is None and step.kind == "tool"):
+            effects.writes.add("LSET", where.steps(name), index, encode(replace(step, text="", output="")))

@@ -1,0 +1,273 @@
+"""The `detect` stage: events in; states, alerts and drafts of memories out. It uses no model."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec import Struct, field
+
+from emotrace import metrics
+from emotrace.errors import EmotraceError
+from emotrace.schemas.events import Event
+from emotrace.schemas.masking import mask_event
+from emotrace.schemas.states import Step
+from emotrace.schemas.stored.echoes import is_echo
+from emotrace.schemas.stored.items import (
+    EditBlock,
+    Erase,
+    Feedback,
+    Forwarded,
+    Item,
+    Restore,
+    StateNotice,
+    Tick,
+)
+from emotrace.schemas.stored.memories import Memory
+from emotrace.schemas.stored.sessions import SessionRecord
+from emotrace.schemas.tenants import TenantSettings
+from emotrace.scoring import episode
+from emotrace.scoring.alerts.calibration import Calibration, parse_calibration
+from emotrace.scoring.episode import Observation, Rules
+from emotrace.store import keys
+from emotrace.store.keys import SubjectKeys, subject_keys
+from emotrace.store.recalls import recalls_in
+from emotrace.store.sessions import SessionWrites, decode_session, give_advice, seen_id
+from emotrace.store.tenants import read_settings
+from emotrace.streams.topics import partition_of
+from emotrace.workers.detect import drafts, erasure
+from emotrace.workers.runtime.arcs import draft_of
+from emotrace.workers.runtime.stage import Effects, Entry, Resources, Stage
+
+_CACHED_SESSIONS = 20_000
+_CLOSED_BY_A_TICK = 2_000
+
+# Tenant, subject and session.
+_Name = tuple[str, str, str]
+
+
+class Detect(Stage):
+    name = "detect"
+    batch_size = 5_000
+    alone = (Tick, Erase)
+
+    def __init__(self, resources: Resources, partition: int) -> None:
+        super().__init__(resources, partition)
+        self.calibration = load_calibration(resources.settings.calibration)
+        # Open sessions, least recently used first.
+        self.cache: dict[_Name, SessionRecord] = {}
+
+    def process(self, entries: Sequence[Entry], effects: Effects) -> None:
+        first = entries[0].item
+        if isinstance(first, Erase):
+            for name in erasure.erase(self, entries[0], first, effects):
+                self.cache.pop((first.tenant, first.subject, name), None)
+            return
+        batch = _Batch(self, effects)
+        if isinstance(first, Tick):
+            batch.close_idle(entries[0], first)
+        else:
+            batch.take(entries)
+        batch.save()
+
+    def due(self, now: float) -> list[Item]:
+        idle_before = now - self.resources.settings.idle_seconds
+        idle = self.redis.zrangebyscore(keys.open_sessions(self.partition), "-inf", idle_before, 0, 1)
+        return [*([Tick(idle_before)] if idle else []), *erasure.past_retention(self, now)]
+
+
+@lru_cache(1)
+def load_calibration(path: str) -> Calibration | None:
+    try:
+        return parse_calibration(Path(path).read_bytes(), path) if path else None
+    except OSError as error:
+        raise EmotraceError(f"cannot read the calibration {path}: {error.strerror}") from None
+
+
+class _Open(Struct, gc=False):
+    """A session that the batch has in hand."""
+
+    name: str
+    where: SubjectKeys
+    session: SessionRecord
+    rules: Rules
+    seen: set[bytes]
+    states: list[object] | None
+    steps: list[Step] = field(default_factory=list)
+    new_ids: list[Any] = field(default_factory=list)
+    changed: bool = False
+    alerted: bool = False
+    advice: tuple[str, str] | None = None
+
+
+class _Batch:
+    def __init__(self, stage: Detect, effects: Effects) -> None:
+        self._stage, self._effects = stage, effects
+        self._partitions = stage.resources.partitions["events"]
+        self._settings: dict[str, TenantSettings] = {}
+        self._sessions: dict[_Name, _Open] = {}
+        self._kinds: dict[str, int] = defaultdict(int)
+        self._states: dict[str, int] = defaultdict(int)
+
+    def take(self, entries: Sequence[Entry]) -> None:
+        work: list[tuple[Entry, _Name, Event | Restore, bytes]] = []
+        for entry in entries:
+            item = self._admit(entry) if entry.foreign or type(entry.item) is Forwarded else entry.item
+            if type(item) is Event:
+                work.append((entry, (item.tenant, item.subject, item.session), item, seen_id(item.id)))
+            elif type(item) is Restore:
+                work.append((entry, (item.tenant, item.subject, item.name), item, b""))
+            elif type(item) is EditBlock:
+                self._effects.send(entry, "memories", (item.tenant, item.subject), item)
+        self._load([(name, id) for _, name, _, id in work])
+        for entry, name, item, id in work:
+            held = self._sessions[name]
+            if isinstance(item, Restore):
+                self._restore(held, item)
+            elif id in held.seen:
+                self._effects.counts[metrics.DUPLICATES, "detect"] += 1
+            else:
+                held.seen.add(id)
+                held.new_ids += (entry.arrived, id)
+                if not is_echo(held.session.echoes, item):
+                    self._observe(entry, held, item)
+                held.changed = held.session.tracker.events > 0
+
+    def close_idle(self, entry: Entry, tick: Tick) -> None:
+        key = keys.open_sessions(self._stage.partition)
+        refs: Any = self._stage.redis.zrangebyscore(key, "-inf", tick.idle_before, 0, _CLOSED_BY_A_TICK)
+        names = [(tenant, subject, name) for tenant, subject, name in map(keys.split_ref, refs)]
+        self._load([(name, b"") for name in names])
+        for held in map(self._sessions.__getitem__, names):
+            held.changed = True
+            self._announce(entry, held, episode.fall_idle(held.session.tracker, held.rules))
+            self._draft(entry, held, [drafts.closing_draft(held.session, held.name)])
+            self._effects.counts[metrics.EPISODES, "idle"] += 1
+
+    def save(self) -> None:
+        effects, cache = self._effects, self._stage.cache
+        writes = SessionWrites(effects.writes, self._stage.partition)
+        new_ids: dict[str, list[Any]] = defaultdict(list)
+        for name, held in self._sessions.items():
+            new_ids[held.where.seen] += held.new_ids
+            if held.changed:
+                writes.save(held.where, held.name, held.session, held.steps, held.alerted)
+            if held.advice:
+                give_advice(effects.writes, held.where, held.name, held.session, *held.advice)
+            if held.session.open:
+                cache[name] = held.session
+        writes.finish()
+        for key, ids in new_ids.items():
+            effects.writes.add_many("ZADD", key, ids)
+            effects.writes.add("ZREMRANGEBYRANK", key, 0, -self._stage.resources.settings.ids_per_subject - 1)
+        for name in list(islice(cache, max(0, len(cache) - _CACHED_SESSIONS))):
+            del cache[name]
+        effects.counts.update({(metrics.EVENTS, kind): count for kind, count in self._kinds.items()})
+        effects.counts.update({(metrics.STATES, state): count for state, count in self._states.items()})
+
+    def _admit(self, entry: Entry) -> Event | None:
+        """A foreign event, masked; or None if it belongs elsewhere, or was erased on its way here."""
+        item, stage = entry.item, self._stage
+        if isinstance(item, Forwarded):
+            return None if erasure.overtaken(stage, item) else item.event
+        assert isinstance(item, Event)
+        event = mask_event(item) if self._tenant(item.tenant).mask_credentials else item
+        key = (event.tenant, event.subject, event.session)
+        if partition_of(self._partitions, *key) == stage.partition:
+            return event
+        self._effects.send(entry, "events", key, Forwarded(event, entry.arrived))
+        return None
+
+    def _tenant(self, tenant: str) -> TenantSettings:
+        if tenant not in self._settings:
+            self._settings[tenant] = read_settings(self._stage.redis, tenant)
+        return self._settings[tenant]
+
+    def _load(self, wanted: list[tuple[_Name, bytes]]) -> None:
+        """Read, in one round trip, the sessions that are not cached and which of the ids were seen before."""
+        subjects: dict[tuple[str, str], tuple[dict[str, None], list[bytes]]] = defaultdict(lambda: ({}, []))
+        for (tenant, subject, name), id in wanted:
+            names, ids = subjects[tenant, subject]
+            names[name] = None
+            ids.append(id)
+        cache, uncached = self._stage.cache, {}
+        with self._stage.redis.pipeline(transaction=False) as pipeline:
+            for key, (names, ids) in subjects.items():
+                uncached[key] = [name for name in names if (*key, name) not in cache]
+                pipeline.execute_command("ZMSCORE", subject_keys(*key).seen, *ids)  # type: ignore[no-untyped-call]
+                pipeline.hmget(subject_keys(*key).sessions, uncached[key] or [""])
+            answers = iter(pipeline.execute())
+        for key, (names, ids) in subjects.items():
+            seen = {id for id, score in zip(ids, next(answers), strict=True) if score is not None}
+            stored = dict(zip(uncached[key], next(answers), strict=False))
+            settings = self._tenant(key[0])
+            rules = Rules(settings.emotional, dict(settings.tool_budgets), self._stage.calibration)
+            states = self._effects.notices("states", self._stage.partition)
+            for name in names:
+                session = cache.pop((*key, name), None) or (
+                    decode_session(stored[name]) if stored[name] else SessionRecord()
+                )
+                self._sessions[*key, name] = _Open(name, subject_keys(*key), session, rules, seen, states)
+
+    def _observe(self, entry: Entry, held: _Open, event: Event) -> None:
+        session, tracker = held.session, held.session.tracker
+        visited, was_closed = len(tracker.states), tracker.closed
+        session.arrived = entry.arrived
+        seen = episode.observe(tracker, event, held.rules)
+        held.steps.append(drafts.step_of(event, seen))
+        self._kinds[event.kind] += 1
+        if reading := seen.reading:
+            self._states[reading.state] += 1
+            if held.states is not None:
+                held.states.append(StateNotice.of(event, reading))
+        if seen.raised or seen.cleared:
+            self._announce(entry, held, seen)
+        memories = drafts.drafts_of(session, event, seen)
+        if memories or len(tracker.states) > visited or (reading and reading.state == "breakthrough"):
+            self._draft(entry, held, memories)
+        if event.outcome:
+            self._effects.counts[metrics.EPISODES, event.outcome] += not was_closed
+            if event.outcome != "unknown" and self._tenant(event.tenant).outcome_feedback:
+                self._credit_recalls(entry, held, event.outcome == "success")
+
+    def _announce(self, entry: Entry, held: _Open, seen: Observation) -> None:
+        held.alerted = True
+        for raised, alerts in ((False, seen.cleared), (True, seen.raised)):
+            for alert in alerts:
+                self._effects.announce(entry, held.where, held.name, alert, raised)
+
+    def _draft(self, entry: Entry, held: _Open, memories: list[Memory]) -> None:
+        key = (held.where.tenant, held.where.subject)
+        self._effects.send(entry, "memories", key, draft_of(held.where, held.name, held.session, memories))
+
+    def _credit_recalls(self, entry: Entry, held: _Open, success: bool) -> None:
+        where = held.where
+        for id, showing in recalls_in(self._stage.redis, where, held.name).items():
+            feedback = Feedback(
+                where.tenant,
+                where.subject,
+                id,
+                showing.context,
+                showing.emotion,
+                showing.shown,
+                success=success,
+            )
+            self._effects.send(entry, "feedback", (where.tenant,), feedback)
+
+    def _restore(self, held: _Open, item: Restore) -> None:
+        held.changed = held.alerted = True
+        if item.what == "session":
+            restored = decode_session(item.value)
+            restored.group, restored.open = held.session.group, held.session.open
+            held.session, held.steps = restored, []
+            self._effects.writes.add("UNLINK", held.where.steps(held.name))
+        elif item.what == "steps":
+            steps = msgspec.msgpack.decode(item.value, type=list[Step])
+            held.steps += steps
+            held.seen.update(seen_id(step.event) for step in steps)
+            held.new_ids += [x for step in steps for x in (held.session.arrived, seen_id(step.event))]
+        else:
+            held.advice = msgspec.msgpack.decode(item.value, type=tuple[str, str])

@@ -1,0 +1,1 @@
+"""Running the stages: as threads of the server, or as supervised processes on Kafka."""

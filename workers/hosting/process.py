@@ -1,0 +1,102 @@
+"""One stage on Kafka, in a process of its own."""
+
+import asyncio
+import gc
+import logging
+import multiprocessing
+import os
+import threading
+from multiprocessing.connection import wait
+
+from redis import RedisError
+
+from emotrace.errors import EmotraceError, Unavailable
+from emotrace.logs import start_logging
+from emotrace.settings import Settings
+from emotrace.store.connection import connect
+from emotrace.streams.faust_app import run_app
+from emotrace.streams.kafka import KafkaLog
+from emotrace.streams.log import Record
+from emotrace.streams.topics import Partitions
+from emotrace.workers.detect.stage import load_calibration
+from emotrace.workers.outbox.reflecting import consult_model
+from emotrace.workers.outbox.webhooks import deliver_webhooks
+from emotrace.workers.runtime.runner import Behind, Runner
+from emotrace.workers.runtime.stage import Resources
+from emotrace.workers.stages import EMBEDDING, STAGES
+
+logger = logging.getLogger(__name__)
+
+_WEBHOOK_SECONDS = 6
+
+
+class _Partitions:
+    """The runners of the partitions that the group has given this process."""
+
+    def __init__(self, stage: str, resources: Resources, log: KafkaLog) -> None:
+        self._stage, self._resources, self._log = stage, resources, log
+        self._runners: dict[int, Runner] = {}
+
+    def resume(self, partitions: list[int]) -> dict[int, int]:
+        self._runners = {p: Runner(STAGES[self._stage], self._resources, self._log, p) for p in partitions}
+        logger.info("%s has partitions %s", self._stage, partitions)
+        return {partition: runner.offset for partition, runner in self._runners.items()}
+
+    def retire(self) -> None:
+        runners, self._runners = self._runners, {}
+        for runner in runners.values():
+            runner.retire()
+
+    def handle(self, partition: int, start: int, records: list[Record], end: int) -> None:
+        if runner := self._runners.get(partition):
+            runner.handle(start, records, end)
+
+    def chores(self) -> None:
+        for runner in self._runners.values():
+            runner.chores()
+
+
+def run_stage(settings: Settings, stage: str, partitions: Partitions) -> None:
+    """Never returns. It leaves by `os._exit`, since a stalled model or client would hold up a clean exit."""
+    gc.freeze()  # The imported modules are not worth a collector's pass, and stay shared with the parent.
+    # A batch makes many objects and no cycles. At the default, passes took a tenth of a large fleet's time.
+    gc.set_threshold(50_000)
+    start_logging()
+    threading.Thread(target=_die_with_parent, daemon=True).start()
+    asyncio.new_event_loop().run_until_complete(_run(settings, stage, partitions))
+
+
+async def _run(settings: Settings, stage: str, partitions: Partitions) -> None:
+    status = 1
+    try:
+        load_calibration(settings.calibration)
+        resources = Resources(settings, connect(settings.redis), partitions)
+        arguments = (settings, resources.redis, resources.stopping)
+        webhooks = threading.Thread(target=deliver_webhooks, args=arguments, daemon=True)
+        if stage == "advise":
+            webhooks.start()
+            threading.Thread(target=resources.sweep_indexes, daemon=True).start()
+        if stage in EMBEDDING:
+            resources.check_embedder()
+        log = KafkaLog(settings, partitions)
+        if stage == "advise":
+            threading.Thread(target=consult_model, args=(resources, log), daemon=True).start()
+        handler = _Partitions(stage, resources, log)
+        await run_app(settings, stage, handler, resources.stopping.set)
+        if webhooks.is_alive():
+            webhooks.join(_WEBHOOK_SECONDS)  # A call that is cut short is made again.
+        status = 0
+    except (Unavailable, Behind, RedisError, ConnectionError) as error:
+        logger.warning("%s will start again from its checkpoints: %s", stage, error)
+    except EmotraceError as error:
+        logger.error("%s cannot go on: %s", stage, error)
+        status = os.EX_CONFIG  # The supervisor then stops, and does not try again.
+    except Exception:
+        logger.exception("%s failed", stage)
+    os._exit(status)
+
+
+def _die_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        wait([parent.sentinel])
+        os._exit(1)

@@ -1,0 +1,1 @@
+"""Whatever calls out: webhooks and the LLM tier."""

@@ -1,0 +1,1 @@
+"""What every stage runs on: the runner, probes and dead letters."""

@@ -1,0 +1,133 @@
+"""How far the stages have come: waiting for them, their backlog, and whether one has stalled."""
+
+import threading
+import time
+from collections import defaultdict, deque
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any
+
+from redis import Redis, RedisError
+
+from emotrace import metrics
+from emotrace.errors import Unavailable
+from emotrace.store import keys
+from emotrace.store.checkpoints import checkpoint_field, read_checkpoints
+from emotrace.store.sessions import GROUPS
+from emotrace.streams.log import Log, Offsets, Parcel
+from emotrace.streams.topics import STAGE_TOPICS
+from emotrace.workers.runtime.stalls import Stalls
+
+_SILENCE_SECONDS = 15
+
+
+class Progress:
+    def __init__(self, redis: Redis, log: Log, stages: Collection[str], stall_seconds: float) -> None:
+        self._redis, self._log, self._stages, self._stall_seconds = redis, log, stages, stall_seconds
+        self._lock = threading.Lock()
+        self._ends: Offsets = {}
+        # By partition of events: the end offset, records and events of each unprocessed append.
+        self._appended: dict[int, deque[tuple[int, int, int]]] = defaultdict(deque)
+        # Drafts that will never be taken, since a gap in the log was skipped.
+        self._skipped = 0
+        self._stalls = {stage: Stalls(stall_seconds) for stage in stages}
+        self.lag = dict.fromkeys(stages, 0)
+        self._problems: list[str] = []
+        self._measured = time.monotonic()
+
+    @property
+    def problems(self) -> list[str]:
+        """What makes the process unhealthy, in words."""
+        silent = time.monotonic() - self._measured > max(self._stall_seconds, _SILENCE_SECONDS)
+        return self._problems or (["the lag cannot be measured: Redis or the broker hangs"] if silent else [])
+
+    def catching_up(self) -> Iterator[None]:
+        """Yields until all that the log holds now, and all that comes of it, is committed.
+
+        A stage's checkpoint says how far it had written to later topics, so no record need be sent.
+        """
+        targets = {checkpoint_field(*place): end for place, end in self._log.ends().items()}
+        # Events twice, for those that `detect` forwards to another partition.
+        for topic in ("events", *STAGE_TOPICS.values()):
+            fields = [field for field in targets if field.startswith(f"{topic}:")]
+            while True:
+                checkpoints = read_checkpoints(self._redis)
+                if all(checkpoints[field].offset >= targets[field] for field in fields):
+                    break
+                yield
+            for field in fields:
+                targets |= {to: max(end, targets[to]) for to, end in checkpoints[field].sent.items()}
+
+    def note_append(self, parcels: Sequence[Parcel], ends: Offsets) -> None:
+        with self._lock:
+            for (topic, partition), end in ends.items():
+                if topic == "events":
+                    sizes = [parcel.count for parcel in parcels if parcel.partition == partition]
+                    self._appended[partition].append((end, len(sizes), sum(sizes)))
+
+    def backlog(self) -> int:
+        """Events and drafts that wait. Others' records are taken to be as full as recent ones."""
+        checkpoints, events = read_checkpoints(self._redis), 0
+        with self._lock:
+            for partition in range(self._log.partitions["events"]):
+                checkpoint, own = (
+                    checkpoints[checkpoint_field("events", partition)],
+                    self._appended[partition],
+                )
+                while own and own[0][0] <= checkpoint.offset:
+                    own.popleft()
+                records = self._ends.get(("events", partition), 0) - checkpoint.offset
+                others = max(0, records - sum(count for _, count, _ in own))
+                events += sum(size for _, _, size in own) + others * checkpoint.density
+        fields = [checkpoint_field("memories", index) for index in range(self._log.partitions["memories"])]
+        unread = any(
+            checkpoints[field].offset < end
+            for source in list(checkpoints.values())
+            for field, end in source.sent.items()
+            if field in fields
+        )
+        drafts = sum(each.drafted for each in checkpoints.values()) - sum(
+            checkpoints[f].taken for f in fields
+        )
+        if not unread:
+            self._skipped = max(0, drafts)
+        return events + max(0, drafts - self._skipped)
+
+    def health(self) -> dict[str, Any]:
+        return {"healthy": not self.problems, "problems": self.problems, "lag": self.lag}
+
+    def watch(self, stopping: threading.Event) -> None:
+        """Measure lag and update the gauges each second."""
+        while not stopping.is_set():
+            self._refresh()
+            self._measured = time.monotonic()
+            stopping.wait(1)
+
+    def _refresh(self) -> None:
+        try:
+            self._ends = self._log.ends()
+            self._problems = self._measure()
+            metrics.BACKLOG.set(self.backlog())
+            tally: Any = self._redis.hmget(keys.TALLY, GROUPS)
+        except RedisError as error:
+            self._problems = [f"Redis does not answer ({type(error).__name__})"]
+        except Unavailable as error:
+            self._problems = [str(error)]
+        else:
+            for group, count in zip(GROUPS, tally, strict=True):
+                metrics.SESSIONS.labels(group).set(int(count or 0))
+
+    def _measure(self) -> list[str]:
+        checkpoints, problems = read_checkpoints(self._redis), []
+        for stage in self._stages:
+            topic, lags = STAGE_TOPICS[stage], {}
+            for partition in range(self._log.partitions[topic]):
+                checkpoint = checkpoints[checkpoint_field(topic, partition)]
+                lag = max(0, self._ends[topic, partition] - checkpoint.offset)
+                lags[partition] = (checkpoint.offset, checkpoint.entry), lag
+            if stalled := self._stalls[stage].update(time.monotonic(), lags):
+                where = f"on partition {', '.join(map(str, stalled))}"
+                problems.append(f"{stage} has lag and no progress for {self._stall_seconds:g} s {where}")
+            self.lag[stage] = sum(lag for _, lag in lags.values())
+            metrics.LAG.labels(stage).set(self.lag[stage])
+            metrics.STALLED.labels(stage).set(bool(stalled))
+        return problems
