@@ -47,6 +47,15 @@ class Context(Struct, frozen=True, omit_defaults=True, gc=False):
         )
 
 
+class Usage(Struct, frozen=True, omit_defaults=True, gc=False):
+    """One model call's tokens. `input` includes those read from a cache and written to one."""
+
+    input: int = 0
+    output: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+
+
 class Event(Struct, omit_defaults=True, gc=False):
     """A checked event."""
 
@@ -80,3 +89,9 @@ class Event(Struct, omit_defaults=True, gc=False):
     metadata: dict[str, Any] | None = None
     # From a file, so its session is not expected to go on.
     imported: bool = False
+    # The sub-agent that took the step; empty for the main agent.
+    thread: str = ""
+    # Of the model call that produced the event. `cost` is in US dollars, as the producer reports it.
+    model: str = ""
+    usage: Usage | None = None
+    cost: float | None = None
