@@ -5,9 +5,8 @@ from msgspec import Struct
 from emotrace.schemas.events import Event
 from emotrace.schemas.states import Alert, AlertKind, Reading, State
 from emotrace.schemas.stored.tracker import Tally, Tracker
-from emotrace.scoring.alerts import alarm, evidence, risk
+from emotrace.scoring.alerts import alarm, escalation, evidence, ledger, risk
 from emotrace.scoring.alerts.calibration import Calibration
-from emotrace.scoring.alerts.frustration import heat_after, reason_to_escalate
 from emotrace.scoring.states.detector import read_state
 from emotrace.scoring.states.feelings import feeling_of
 from emotrace.scoring.states.signals import derive
@@ -16,7 +15,6 @@ from emotrace.scoring.steps.process import take_step, vector_of_process
 from emotrace.scoring.steps.progress import Judgement, judge
 from emotrace.scoring.vectors import Floats
 
-_KEPT_ALERTS = 50
 _KEPT_BREAKTHROUGHS = 50
 
 
@@ -152,28 +150,27 @@ def _feel(tracker: Tracker, event: Event, judged: Judgement) -> Reading:
 def _watch_frustration(
     tracker: Tracker, event: Event, judged: Judgement, state: State, seen: Observation
 ) -> None:
-    heat = tracker.heat = heat_after(tracker.heat, event, judged, state, tracker.stuck)
+    heat = tracker.heat = escalation.heat_after(tracker.heat, event, judged, state, tracker.stuck)
     upset = tracker.struggle.upset
-    if tracker.escalated:
-        if not heat and not upset:
-            tracker.escalated = False
-            _clear(tracker, seen, "escalate")
-    elif (heat or upset) and (words := reason_to_escalate(heat, upset, event)):
-        tracker.escalated = True
-        _raise(tracker, seen, "escalate", words)
+    if not (heat or upset or tracker.escalated):
+        return
+    reason = None if tracker.escalated else escalation.behaviour_reason(heat, upset, event)
+    if alert := escalation.escalate(
+        tracker.alerts, event.id, tracker.events - 1, reason, not (heat or upset)
+    ):
+        tracker.escalated = alert.cleared is None
+        if tracker.escalated:
+            seen.raised += (alert,)
+        else:
+            seen.cleared += (alert,)
 
 
 def _raise(tracker: Tracker, seen: Observation, kind: AlertKind, words: str) -> None:
     alert = Alert(kind, tracker.last_event, tracker.events - 1, words)
-    if len(tracker.alerts) >= _KEPT_ALERTS:
-        # The first alert stays, since it tells when the session began to waste its steps.
-        tracker.alerts.remove(next(old for old in tracker.alerts[1:] if old.cleared is not None))
-    tracker.alerts.append(alert)
-    seen.raised += (alert,)
+    seen.raised += (ledger.raise_alert(tracker.alerts, alert),)
 
 
 def _clear(tracker: Tracker, seen: Observation, kind: AlertKind) -> None:
-    for alert in tracker.alerts:
-        if alert.kind == kind and alert.cleared is None:
-            alert.cleared = tracker.last_event
-            seen.cleared += (alert,)
+    if alert := ledger.standing(tracker.alerts, kind):
+        alert.cleared = tracker.last_event
+        seen.cleared += (alert,)

@@ -5,13 +5,11 @@ import msgspec
 from emotrace.schemas.states import Alert
 from emotrace.schemas.stored.memories import Memory
 from emotrace.scoring.affect.mood import pad
-from emotrace.scoring.alerts.distress import CALM, ESCALATE, distress
+from emotrace.scoring.alerts.escalation import CALM, distress_after, distress_reason, escalate
 from emotrace.store.keys import digest
 from emotrace.store.memories import SubjectMemories, encode, session_part
 
 _FOLLOWED = 500
-_KEPT_ALERTS = 50
-_EVIDENCE = "the person has sounded upset for 3 turns, by the affect estimated from their words"
 
 _decode_alerts = msgspec.msgpack.Decoder(list[Alert]).decode
 
@@ -21,26 +19,20 @@ def follow_distress(levels: dict[str, float], store: SubjectMemories, memory: Me
     # Each speaker has a level of their own: sympathy with an upset friend is not a third upset turn.
     key = digest(memory.session) + digest(memory.speaker)
     before = levels.pop(key, 0.0)
-    if level := distress(before, pad(memory.affect)[0]):
+    if level := distress_after(before, pad(memory.affect)[0]):
         levels[key] = level
         if len(levels) > _FOLLOWED:
             del levels[next(iter(levels))]
-    rises = before < ESCALATE <= level
+    reason = distress_reason(before, level)
     calms = level < CALM <= before and all(
         levels[other] < CALM for other in _speakers(levels, memory.session)
     )
-    if not (rises or calms):
+    if not (reason or calms):
         return None
     alerts = _read(store, memory.session)
-    standing = bool(alerts) and alerts[-1].cleared is None
-    if rises and not standing:
-        alerts.append(Alert("escalate", memory.event, memory.position, _EVIDENCE))
-    elif calms and standing:
-        alerts[-1].cleared = memory.event
-    else:
-        return None
-    _write(store, memory.session, alerts[-_KEPT_ALERTS:])
-    return alerts[-1]
+    if changed := escalate(alerts, memory.event, memory.position, reason, calms):
+        _write(store, memory.session, alerts)
+    return changed
 
 
 def give_way(levels: dict[str, float], store: SubjectMemories, session: str) -> None:
