@@ -1,5 +1,8 @@
 """A risk score fitted to one fleet, and the versioned file that holds it."""
 
+import json
+import math
+
 import msgspec
 from msgspec import Struct
 
@@ -11,7 +14,10 @@ VERSION = 1
 
 
 class Calibration(Struct, frozen=True, kw_only=True):
-    """`stuck` is raised where the weighted sum of the features passes `threshold`."""
+    """`stuck` is raised where the weighted sum of the features passes `threshold`.
+
+    `weights` names the features that it was fitted with; any other has no weight.
+    """
 
     format: str = FORMAT
     version: int = VERSION
@@ -23,7 +29,7 @@ class Calibration(Struct, frozen=True, kw_only=True):
     failures: int
 
     def risk(self, features: list[float]) -> float:
-        return sum(self.weights[name] * value for name, value in zip(FEATURES, features, strict=True))
+        return sum(self.weights.get(name, 0) * x for name, x in zip(FEATURES, features, strict=True))
 
 
 class _Heading(Struct):
@@ -33,19 +39,22 @@ class _Heading(Struct):
 
 def parse_calibration(data: bytes, place: str) -> Calibration:
     way_out = "make one with `emotrace calibrate`"
-    data = data.removeprefix(b"\xef\xbb\xbf")
     try:
-        heading = msgspec.json.decode(data, type=_Heading)
+        fields = json.loads(data)
+        heading = msgspec.convert(fields, _Heading)
         if (heading.format, heading.version) != (FORMAT, VERSION):
             raise EmotraceError(
                 f"{place} is version {heading.version} of {heading.format!r}, and this emotrace reads "
                 f"version {VERSION} of {FORMAT!r}; upgrade emotrace, or {way_out}"
             )
-        calibration = msgspec.json.decode(data, type=Calibration)
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        calibration = msgspec.convert(fields, Calibration)
+    except (msgspec.ValidationError, ValueError, RecursionError) as error:
         raise EmotraceError(f"{place} is not a calibration ({error}); {way_out}") from None
-    if odd := sorted(set(calibration.weights) ^ set(FEATURES)):
-        raise EmotraceError(f"{place} lacks a weight, or has one too many ({odd[0]!r}); {way_out}")
+    if unknown := sorted(set(calibration.weights) - set(FEATURES)):
+        raise EmotraceError(f"{place} weighs {unknown[0]!r}, which this emotrace does not know; {way_out}")
+    numbers = calibration.threshold, *calibration.weights.values()
+    if not calibration.weights or not all(map(math.isfinite, numbers)):
+        raise EmotraceError(f"{place} has no weights, or a number that is not finite; {way_out}")
     return calibration
 
 

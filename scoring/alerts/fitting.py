@@ -74,7 +74,7 @@ def fit(runs: Sequence[Run], false_alarms: float) -> Calibration:
 
 def first_alert(calibration: Calibration, run: Run) -> int | None:
     """The index of the first step whose risk passes the threshold."""
-    risks = run.features @ np.array([calibration.weights[name] for name in FEATURES])
+    risks = run.features @ np.array([calibration.weights.get(name, 0) for name in FEATURES])
     return next(iter(np.flatnonzero(risks > calibration.threshold).tolist()), None)
 
 

@@ -5,9 +5,13 @@ from math import log1p
 from emotrace.schemas.events import Event
 from emotrace.schemas.stored.tracker import Strain, Tally
 from emotrace.scoring.steps.calls import rewords
-from emotrace.scoring.steps.progress import FRUITLESS, Judgement
+from emotrace.scoring.steps.progress import Judgement
 
-_COUNTED = ("new", *sorted(FRUITLESS), "reworded", "blank")
+# Calibration files name these, so one may be added but never renamed or removed.
+_COUNTED = (
+    "new", "empty", "failed", "nothing", "polled", "repeat", "said_again", "same_error", "same_failure",
+    "stale", "reworded", "blank",
+)  # fmt: skip
 FEATURES = (
     "steps",
     "strain",
