@@ -4,6 +4,8 @@ from typing import Literal, get_args
 
 from msgspec import Struct
 
+from emotrace.schemas.events import Usage
+
 State = Literal["confident", "uncertain", "confused", "frustrated", "insight", "breakthrough"]
 STATES: tuple[State, ...] = get_args(State)
 
@@ -29,7 +31,7 @@ class Alert(Struct, gc=False):
     cleared: str | None = None
 
 
-class Step(Struct, array_like=True, gc=False):
+class Step(Struct, array_like=True, omit_defaults=True, gc=False):
     """One event as an episode keeps it. `reading` is None where the emotional space is off."""
 
     event: str
@@ -41,3 +43,14 @@ class Step(Struct, array_like=True, gc=False):
     # The start of the text or of the tool's input, and of the tool's output.
     text: str
     output: str
+    # From 0 to 1; see `scoring/alerts/alarm.py`.
+    risk: float = 0.0
+    # The step failed or got nowhere. Its wasted tokens are its own and those of the message that led to it.
+    wasted: bool = False
+    wasted_tokens: int = 0
+    # As the event gave them.
+    tokens: int | None = None
+    usage: Usage | None = None
+    model: str = ""
+    cost: float | None = None
+    thread: str = ""

@@ -3,8 +3,8 @@
 from msgspec import Struct
 
 from emotrace.schemas.events import Event
-from emotrace.schemas.states import Alert, AlertKind, Reading, State
-from emotrace.schemas.stored.tracker import Tally, Tracker
+from emotrace.schemas.states import Alert, AlertKind, Reading, State, Step
+from emotrace.schemas.stored.tracker import History, SignalState, Strain, Tally, Thread, Tracker
 from emotrace.scoring.alerts import alarm, escalation, evidence, ledger, risk
 from emotrace.scoring.alerts.calibration import Calibration
 from emotrace.scoring.states.detector import read_state
@@ -12,10 +12,13 @@ from emotrace.scoring.states.feelings import feeling_of
 from emotrace.scoring.states.signals import derive
 from emotrace.scoring.states.trajectory import extend, trajectory_of_course
 from emotrace.scoring.steps.process import take_step, vector_of_process
-from emotrace.scoring.steps.progress import Judgement, judge
+from emotrace.scoring.steps.progress import FRUITFUL, FRUITLESS, Judgement, judge
+from emotrace.scoring.steps.threads import enter_thread, stuck_thread_has_ended, thread_key
 from emotrace.scoring.vectors import Floats
 
 _KEPT_BREAKTHROUGHS = 50
+# Stored integers have 64 bits.
+_MOST_TOKENS = 2**62
 
 
 class Rules(Struct, frozen=True):
@@ -30,11 +33,17 @@ class Observation(Struct, gc=False):
     failed: bool = False
     raised: tuple[Alert, ...] = ()
     cleared: tuple[Alert, ...] = ()
+    # As in `Step`.
+    risk: float = 0.0
+    wasted: bool = False
+    wasted_tokens: int = 0
 
 
 def observe(tracker: Tracker, event: Event, rules: Rules) -> Observation:
     """Add an event. An outcome closes or relabels the episode; any other event reopens it."""
-    judged = judge(tracker.history, event)
+    key = thread_key(event.thread) if event.thread else 0
+    thread: Thread | Tracker = enter_thread(tracker, key) if key else tracker
+    judged = judge(thread.history, event)
     seen = Observation(None, judged.failed)
     tracker.events += 1
     tracker.last_event, tracker.imported = event.id, event.imported
@@ -47,19 +56,46 @@ def observe(tracker: Tracker, event: Event, rules: Rules) -> Observation:
 
     if event.kind == "tool" or event.kind == "agent":
         take_step(tracker.process, event, judged.failed)
-        _watch_step(tracker, event, judged, rules, seen)
+        _count(tracker, thread.history, event, judged, seen)
+        _watch_step(tracker, key, thread.strain, event, judged, rules, seen)
     elif event.kind == "user":
-        alarm.redirect(tracker.strain)
+        alarm.redirect(thread.strain)
     elif event.kind == "outcome":
         tracker.outcome = event.outcome
         if tracker.stuck and event.outcome == "success":
             _unstick(tracker, seen)
 
+    seen.risk = tracker.risk
     if rules.emotional:
-        seen.reading = _feel(tracker, event, judged)
-        _watch_frustration(tracker, event, judged, seen.reading.state, seen)
+        stuck = tracker.stuck and tracker.stuck_thread == key
+        seen.reading = _feel(tracker, thread.struggle, event, judged, stuck)
+        # Heat follows one thread: the stuck one, or else the main agent.
+        if key == tracker.stuck_thread or event.outcome:
+            _watch_frustration(tracker, event, judged, seen.reading.state, seen)
     tracker.reading = seen.reading
     return seen
+
+
+def step_of(event: Event, seen: Observation, excerpt: int) -> Step:
+    """It keeps the first `excerpt` characters of the event's text and of its output."""
+    return Step(
+        event.id,
+        event.kind,
+        seen.reading,
+        event.time,
+        event.tool,
+        seen.failed,
+        (event.text or event.input or event.outcome or "")[:excerpt],
+        (event.output or "")[:excerpt],
+        seen.risk,
+        seen.wasted,
+        seen.wasted_tokens,
+        event.tokens,
+        event.usage,
+        event.model,
+        event.cost,
+        event.thread,
+    )
 
 
 def fall_idle(tracker: Tracker, rules: Rules) -> Observation:
@@ -89,47 +125,78 @@ def process_vector(tracker: Tracker) -> Floats:
 def erase_text(tracker: Tracker) -> None:
     """Drop all of the users' text that the tracker holds or its alerts quote."""
     tracker.history.arguments = ""
+    for thread in tracker.threads.values():
+        thread.history.arguments = ""
     for alert in tracker.alerts:
         alert.evidence = evidence.without_quotation(alert.evidence)
 
 
-def _watch_step(tracker: Tracker, event: Event, judged: Judgement, rules: Rules, seen: Observation) -> None:
-    strain, budgets = tracker.strain, rules.tool_budgets
+def _count(tracker: Tracker, history: History, event: Event, judged: Judgement, seen: Observation) -> None:
+    tokens = event.tokens or 0
+    tracker.steps += 1
+    tracker.tokens = min(tracker.tokens + tokens, _MOST_TOKENS)
+    tracker.cost += event.cost or 0.0
+    spent, history.tokens = min(history.tokens + tokens, _MOST_TOKENS), 0
+    if judged.verdict in FRUITLESS:
+        seen.wasted, seen.wasted_tokens = True, spent
+        tracker.wasted_steps += 1
+        tracker.wasted_tokens = min(tracker.wasted_tokens + spent, _MOST_TOKENS)
+    elif event.kind == "agent":
+        history.tokens = spent
+
+
+def _watch_step(
+    tracker: Tracker,
+    key: int,
+    strain: Strain,
+    event: Event,
+    judged: Judgement,
+    rules: Rules,
+    seen: Observation,
+) -> None:
+    budgets = rules.tool_budgets
     past_limit = alarm.add_step(strain, judged, event.tool, budgets)
+    tracker.risk = round(strain.level / (strain.level + alarm.LIMIT), 3)
     if tracker.stuck:
-        if not past_limit and alarm.has_recovered(strain, judged, event.kind):
+        if key != tracker.stuck_thread:
+            if judged.verdict in FRUITFUL and stuck_thread_has_ended(tracker, key):
+                _unstick(tracker, seen)
+        elif not past_limit and alarm.has_recovered(strain, judged, event.kind):
             _unstick(tracker, seen)
     elif (budget := budgets.get(event.tool)) is not None:
         if past_limit:
-            _stick(tracker, seen, evidence.budget_evidence(event, strain.spent[event.tool], budget))
+            _stick(tracker, key, seen, evidence.budget_evidence(event, strain.spent[event.tool], budget))
     elif rules.calibration is None or tracker.was_stuck:
         # Risk accumulates and would alert again at once, so a relapse is the default alarm's to find.
         if past_limit:
-            _stick(tracker, seen, evidence.stuck_evidence(event, judged, strain.losses))
+            _stick(tracker, key, seen, evidence.stuck_evidence(event, judged, strain.losses))
     else:
         tally = tracker.tally = tracker.tally or Tally()
         if rules.calibration.risk(risk.features(tally, strain, judged, event)) > rules.calibration.threshold:
             words = evidence.stuck_evidence(event, judged, strain.losses)
-            _stick(tracker, seen, f"by step {tally.steps} it looks like this fleet's failed runs; {words}")
+            _stick(
+                tracker, key, seen, f"by step {tally.steps} it looks like this fleet's failed runs; {words}"
+            )
 
 
-def _stick(tracker: Tracker, seen: Observation, words: str) -> None:
+def _stick(tracker: Tracker, key: int, seen: Observation, words: str) -> None:
+    tracker.stuck_thread = key
     tracker.stuck = tracker.was_stuck = True
     tracker.tally = None
     _raise(tracker, seen, "stuck", words)
 
 
 def _unstick(tracker: Tracker, seen: Observation) -> None:
-    tracker.stuck = False
-    tracker.strain.level, tracker.strain.spent = 0.0, {}
+    if thread := tracker.threads.get(tracker.stuck_thread) if tracker.stuck_thread else tracker:
+        thread.strain.level, thread.strain.spent = 0.0, {}
+    tracker.stuck, tracker.stuck_thread = False, 0
     _clear(tracker, seen, "stuck")
 
 
-def _feel(tracker: Tracker, event: Event, judged: Judgement) -> Reading:
-    struggle = tracker.struggle
+def _feel(tracker: Tracker, struggle: SignalState, event: Event, judged: Judgement, stuck: bool) -> Reading:
     feeling = feeling_of(event) if event.affect or event.emotion or event.activations else None
     upset = struggle.upset
-    signals = derive(struggle, event, judged, feeling, tracker.stuck)
+    signals = derive(struggle, event, judged, feeling, stuck)
     complains = struggle.upset > upset and feeling is None
     reading = read_state(signals, feeling, complains, tracker.was_frustrated)
     state = reading.state

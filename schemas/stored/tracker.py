@@ -27,6 +27,8 @@ class History(Struct, array_like=True, gc=False):
     time: float | None = None
     # The pause was a sleep.
     slept: bool = False
+    # Tokens of the messages since the last tool step.
+    tokens: int = 0
 
 
 class Strain(Struct, array_like=True, gc=False):
@@ -87,6 +89,16 @@ class Process(Struct, array_like=True, gc=False):
     previous: int = 0
 
 
+class Thread(Struct, array_like=True, gc=False):
+    """A sub-agent. The tracker holds the same three parts for the main agent."""
+
+    history: History = field(default_factory=History)
+    strain: Strain = field(default_factory=Strain)
+    struggle: SignalState = field(default_factory=SignalState)
+    # The position of its latest event.
+    position: int = 0
+
+
 class Tracker(Struct, omit_defaults=True):
     """All that is kept of a session between its events. Its size is bounded."""
 
@@ -116,3 +128,14 @@ class Tracker(Struct, omit_defaults=True):
     struggle: SignalState = field(default_factory=SignalState)
     course: Course = field(default_factory=Course)
     process: Process = field(default_factory=Process)
+    # By a fingerprint of the name, which is never 0.
+    threads: dict[int, Thread] = {}
+    # The thread whose steps raised the standing `stuck` alert; 0 for the main agent.
+    stuck_thread: int = 0
+    risk: float = 0.0
+    # Running totals. Steps are tool calls and messages of the agent, and `cost` is as reported.
+    steps: int = 0
+    wasted_steps: int = 0
+    tokens: int = 0
+    wasted_tokens: int = 0
+    cost: float = 0.0
