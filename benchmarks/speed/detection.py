@@ -19,7 +19,7 @@ from benchmarks.speed.measuring import compare, cpu_seconds, one_core, report
 from benchmarks.speed.workload import Event, distinct_runs, interleaved
 from emotrace.schemas.checking import check_event
 from emotrace.settings import Settings
-from emotrace.store.checkpoints import checkpoint_field, read_checkpoints
+from emotrace.store.backend.checkpoints import checkpoint_field, read_checkpoints
 from emotrace.streams.kafka import KafkaLog
 from emotrace.streams.packing import pack_events
 from emotrace.streams.topics import partition_of

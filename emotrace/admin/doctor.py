@@ -12,9 +12,9 @@ from emotrace.errors import EmotraceError
 from emotrace.models.loading import load_embedder
 from emotrace.settings import Settings
 from emotrace.store import keys
-from emotrace.store.checkpoints import checkpoint_field, read_checkpoints
-from emotrace.store.connection import address
-from emotrace.store.folder import visit
+from emotrace.store.backend.checkpoints import checkpoint_field, read_checkpoints
+from emotrace.store.backend.connection import address
+from emotrace.store.backend.folder import visit
 from emotrace.store.meta import FORMAT_VERSION, check_embedder, check_format, check_log, read_meta
 from emotrace.streams.embedded import EmbeddedLog
 from emotrace.streams.kafka import KafkaLog

@@ -6,10 +6,10 @@ from redis import Redis
 
 from emotrace.models.embedder import Embedder
 from emotrace.store import keys
+from emotrace.store.backend.writes import Writes
 from emotrace.store.exports import memory_pages, subjects
 from emotrace.store.memories import SubjectMemories
 from emotrace.store.meta import REINDEXING, check_format
-from emotrace.store.writes import Writes
 from emotrace.workers.runtime.embedding import Vectorizer
 
 

@@ -37,7 +37,7 @@ def demo(
     from emotrace.cli import demo_story
     from emotrace.client.clients import Client
     from emotrace.server.serving import running
-    from emotrace.store.connection import connect
+    from emotrace.store.backend.connection import connect
 
     out = Console(markup=False, highlight=False, emoji=False, quiet=as_json)
     progress = Console(stderr=True, highlight=False)

@@ -66,6 +66,6 @@ def revoke(
 
 
 def _store(data: str | None, redis: str | None) -> AbstractContextManager["Redis"]:
-    from emotrace.store.folder import visit
+    from emotrace.store.backend.folder import visit
 
     return visit(load_settings(data=data, redis=redis), create=True)

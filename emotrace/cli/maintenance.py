@@ -49,7 +49,7 @@ def dead_letters(
     """List what the stages could not process, oldest first; with --json, a line each."""
     from emotrace.schemas.checking import BadEvent
     from emotrace.store import dead_letters
-    from emotrace.store.folder import visit
+    from emotrace.store.backend.folder import visit
     from emotrace.workers.runtime import dead_letters as letters
     from emotrace.workers.runtime.transports import open_log
 
@@ -90,7 +90,7 @@ def reindex(
 
     from emotrace.admin.reindexing import reindex_store
     from emotrace.models.loading import load_embedder
-    from emotrace.store.folder import visit
+    from emotrace.store.backend.folder import visit
 
     settings, count = load_settings(data=data, redis=redis, embedder=embedder), 0
     with visit(settings, alone=True) as store:

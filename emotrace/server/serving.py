@@ -17,9 +17,9 @@ from emotrace.server.access import is_loopback
 from emotrace.server.app import create_app
 from emotrace.server.services import Services
 from emotrace.settings import Settings
-from emotrace.store.connection import connect
-from emotrace.store.folder import DataFolder
-from emotrace.store.rewriting import rewrite_after_restarts
+from emotrace.store.backend.connection import connect
+from emotrace.store.backend.folder import DataFolder
+from emotrace.store.backend.rewriting import rewrite_after_restarts
 from emotrace.store.tenants import has_keys
 from emotrace.streams.embedded import EmbeddedLog
 from emotrace.workers.detect.stage import load_calibration

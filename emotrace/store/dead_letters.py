@@ -8,7 +8,7 @@ from redis import Redis
 
 from emotrace.schemas.stored.runtime import DeadLetter
 from emotrace.store import keys
-from emotrace.store.writes import Writes
+from emotrace.store.backend.writes import Writes
 
 MOST_DEAD_LETTERS = 10_000
 

@@ -8,8 +8,8 @@ import msgspec
 from redis import Redis
 
 from emotrace.schemas.stored.memories import Arc, Change, Memory
+from emotrace.store.backend.writes import Writes
 from emotrace.store.keys import SubjectKeys, digest
-from emotrace.store.writes import Writes
 
 # A reader that falls more commits behind than this loads the subject afresh.
 _CHANGES_KEPT = 1_000

@@ -11,7 +11,7 @@ from redis.commands.core import Script
 from emotrace.schemas.stored.items import AlertNotice
 from emotrace.schemas.stored.runtime import Task
 from emotrace.store import keys
-from emotrace.store.writes import Writes
+from emotrace.store.backend.writes import Writes
 
 _T = TypeVar("_T")
 

@@ -16,9 +16,9 @@ from redis.exceptions import OutOfMemoryError
 
 from emotrace.schemas.stored.learning import RecallRecord, Showing
 from emotrace.store import keys
+from emotrace.store.backend.writes import Writes
 from emotrace.store.keys import SubjectKeys
 from emotrace.store.sealing import seal, unseal
-from emotrace.store.writes import Writes
 
 CACHE_SECONDS = 300
 MOST_CACHED = 1_000

@@ -11,8 +11,8 @@ from redis import Redis
 from emotrace.schemas.states import Alert, Step
 from emotrace.schemas.stored.sessions import SessionRecord
 from emotrace.store import keys
+from emotrace.store.backend.writes import Writes
 from emotrace.store.keys import SubjectKeys
-from emotrace.store.writes import Writes
 
 MOST_STEPS = 100_000
 # Stuck first. A session has no state where the emotional space is off.

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from emotrace import Client, EmotraceError
-from emotrace.store.connection import connect
+from emotrace.store.backend.connection import connect
 from tests.support.processes import RedisServer, emotrace, free_port
 from tests.support.runs import note, rescued_run, session
 from tests.support.tenants import Tenant

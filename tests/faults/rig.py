@@ -15,7 +15,7 @@ from redis import RedisError
 
 from emotrace.server.serving import running
 from emotrace.settings import Settings
-from emotrace.store.connection import connect
+from emotrace.store.backend.connection import connect
 from emotrace.streams.topics import STAGE_TOPICS
 from tests.faults.stores import ReplicatedRedis
 from tests.faults.verifier import verify

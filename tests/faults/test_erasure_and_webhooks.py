@@ -3,7 +3,7 @@ import json
 import pytest
 
 from emotrace import Client
-from emotrace.store.connection import connect
+from emotrace.store.backend.connection import connect
 from emotrace.store.keys import WEBHOOKS
 from tests.support.inspection import keys_holding
 from tests.support.processes import eventually

@@ -8,8 +8,8 @@ import pytest
 
 from emotrace import Client
 from emotrace.errors import EmotraceError
-from emotrace.store import folder
-from emotrace.store.connection import connect
+from emotrace.store.backend import folder
+from emotrace.store.backend.connection import connect
 from emotrace.store.keys import subject_keys
 from tests.support.processes import PATIENCE
 from tests.support.runs import smooth_run

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import yaml
 
-from emotrace.store.connection import connect
-from emotrace.store.folder import DataFolder
-from emotrace.store.writes import Writes
+from emotrace.store.backend.connection import connect
+from emotrace.store.backend.folder import DataFolder
+from emotrace.store.backend.writes import Writes
 from tests.support.processes import Process, RedisServer, eventually, free_port
 
 SYNCED = ("--appendonly", "yes", "--appendfsync", "always")

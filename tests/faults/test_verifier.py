@@ -5,7 +5,7 @@ import pytest
 from emotrace import Client
 from emotrace.server.serving import running
 from emotrace.settings import Settings
-from emotrace.store.connection import connect
+from emotrace.store.backend.connection import connect
 from emotrace.store.keys import subject_keys
 from tests.faults.verifier import Verdict, verify
 from tests.faults.workload import ERASED, reader_notes

@@ -8,7 +8,7 @@ import time
 from functools import partial, wraps
 from pathlib import Path
 
-from emotrace.store.writes import Writes
+from emotrace.store.backend.writes import Writes
 from emotrace.streams.topics import STAGE_TOPICS
 from tests.faults.workload import POISON, QUESTION
 

@@ -1,7 +1,7 @@
 import httpx
 
 from emotrace import Client
-from emotrace.store.connection import connect
+from emotrace.store.backend.connection import connect
 from tests.support.deployments import kafka_settings
 from tests.support.runs import note, rescued_run, session
 

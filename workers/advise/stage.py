@@ -12,7 +12,7 @@ from emotrace.schemas.requests import RecallRequest
 from emotrace.schemas.stored.items import AlertNotice
 from emotrace.schemas.stored.sessions import SessionRecord
 from emotrace.store import keys
-from emotrace.store.checkpoints import checkpoint_field, read_checkpoints
+from emotrace.store.backend.checkpoints import checkpoint_field, read_checkpoints
 from emotrace.store.keys import SubjectKeys, subject_keys
 from emotrace.store.memories import decode_arc, decode_memory
 from emotrace.store.sessions import alert_id, give_advice, read_sessions

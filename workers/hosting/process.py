@@ -13,7 +13,7 @@ from redis import RedisError
 from emotrace.errors import EmotraceError, Unavailable
 from emotrace.logs import start_logging
 from emotrace.settings import Settings
-from emotrace.store.connection import connect
+from emotrace.store.backend.connection import connect
 from emotrace.streams.faust_app import run_app
 from emotrace.streams.kafka import KafkaLog
 from emotrace.streams.log import Record

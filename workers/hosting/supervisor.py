@@ -20,8 +20,8 @@ from prometheus_client import multiprocess
 from emotrace import metrics
 from emotrace.errors import EmotraceError
 from emotrace.settings import Settings
-from emotrace.store.connection import connect
-from emotrace.store.rewriting import rewrite_after_restarts
+from emotrace.store.backend.connection import connect
+from emotrace.store.backend.rewriting import rewrite_after_restarts
 from emotrace.streams.topics import Partitions
 from emotrace.workers.runtime.probes import serve_probes
 from emotrace.workers.runtime.progress import Progress

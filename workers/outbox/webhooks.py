@@ -14,8 +14,8 @@ from redis import Redis, RedisError
 from emotrace import metrics
 from emotrace.schemas.stored.items import AlertNotice
 from emotrace.settings import Settings
+from emotrace.store.backend.writes import Writes
 from emotrace.store.outboxes import WEBHOOKS
-from emotrace.store.writes import Writes
 
 logger = logging.getLogger(__name__)
 

@@ -11,7 +11,7 @@ from redis import Redis, RedisError
 from emotrace import metrics
 from emotrace.errors import Unavailable
 from emotrace.store import keys
-from emotrace.store.checkpoints import checkpoint_field, read_checkpoints
+from emotrace.store.backend.checkpoints import checkpoint_field, read_checkpoints
 from emotrace.store.sessions import GROUPS
 from emotrace.streams.log import Log, Offsets, Parcel
 from emotrace.streams.topics import STAGE_TOPICS

@@ -17,7 +17,7 @@ from emotrace import metrics
 from emotrace.errors import EmotraceError, Unavailable
 from emotrace.schemas.stored.items import Erase, Tick
 from emotrace.schemas.stored.runtime import Checkpoint
-from emotrace.store.checkpoints import checkpoint_field, read_checkpoint
+from emotrace.store.backend.checkpoints import checkpoint_field, read_checkpoint
 from emotrace.streams.log import Log, Record
 from emotrace.streams.packing import pack_items
 from emotrace.streams.topics import STAGE_TOPICS

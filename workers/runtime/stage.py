@@ -23,10 +23,10 @@ from emotrace.schemas.stored.items import AlertNotice, Item
 from emotrace.schemas.times import format_time
 from emotrace.settings import Settings
 from emotrace.store import keys
+from emotrace.store.backend.writes import Writes
 from emotrace.store.meta import check_embedder
 from emotrace.store.outboxes import owe_webhook
 from emotrace.store.sessions import alert_id
-from emotrace.store.writes import Writes
 from emotrace.streams.log import Parcel
 from emotrace.streams.packing import NOTICES, Mark, pack_items, pack_json
 from emotrace.streams.topics import Partitions, Topic, partition_of

@@ -19,11 +19,11 @@ from emotrace.schemas.times import format_time
 from emotrace.server.access import Caller, Reader, Writer
 from emotrace.server.answers import Answer, Done
 from emotrace.server.services import App, Services, Wait, as_json
+from emotrace.store.backend.writes import Writes
 from emotrace.store.keys import subject_keys
 from emotrace.store.memories import read_memories
 from emotrace.store.outboxes import owe_task
 from emotrace.store.parts import read_versions
-from emotrace.store.writes import Writes
 
 router = APIRouter(tags=["edit"])
 

@@ -8,7 +8,7 @@ from emotrace.schemas.events import Affect
 from emotrace.schemas.stored.affect import MECHANISMS, SubjectAffect
 from emotrace.schemas.stored.memories import Memory
 from emotrace.scoring.affect.window import Window
-from emotrace.store.connection import connect
+from emotrace.store.backend.connection import connect
 from emotrace.store.keys import subject_keys
 from emotrace.workers.remember.affect import AffectModel
 from tests.scoring.affect.diary import Diary, note, says

@@ -23,7 +23,7 @@ from redis.retry import Retry
 
 from emotrace.errors import EmotraceError
 from emotrace.settings import Settings
-from emotrace.store.connection import connect
+from emotrace.store.backend.connection import connect
 
 logger = logging.getLogger(__name__)
 

@@ -1,0 +1,1 @@
+"""Reaching Redis and committing to it, whatever is stored."""
