@@ -4,16 +4,20 @@ import json
 import math
 import uuid
 from collections.abc import Callable, Iterable
-from typing import Any, get_args
+from typing import Any, Literal, get_args, get_origin, get_type_hints
 
 import msgspec
 import orjson
 
 from emotrace.errors import EmotraceError
-from emotrace.schemas import limits
-from emotrace.schemas.events import SIGNALS, Affect, Context, Event, Kind, Outcome
+from emotrace.schemas import events, limits
+from emotrace.schemas.events import SIGNALS, Affect, Context, Event, Usage
 from emotrace.schemas.stored.memories import NARRATIVE
 from emotrace.schemas.times import parse_time
+from emotrace.schemas.usage import read_usage
+
+# Producers used these names freely before they were fields, so a value that does not fit stays in `metadata`.
+ADDED_FIELDS = ("thread", "model", "usage", "cost")
 
 
 class BadEvent(EmotraceError):
@@ -46,10 +50,17 @@ def check_event(raw: object) -> Event:
     for name, value in raw.items():
         if value is None:
             continue
-        if name in _FIELDS:
-            fields[name] = _field(name, value)
-        else:
+        if name not in _FIELDS:
             unknown[name] = value
+            continue
+        try:
+            fields[name] = _field(name, value)
+        except BadEvent:
+            if name not in ADDED_FIELDS:
+                raise
+            unknown[name] = value
+    if usage := fields.get("usage"):
+        fields.setdefault("tokens", min(usage.input + usage.output, 10**12))
     if unknown:
         fields["metadata"] = _field("metadata", unknown | fields.get("metadata", {}))
     for name in ("subject", "session", "kind", _NEEDS.get(fields.get("kind", ""), "kind")):
@@ -65,7 +76,7 @@ def check_event(raw: object) -> Event:
 
 def check_events(raws: Iterable[object]) -> tuple[list[Event], list[dict[str, Any]]]:
     """The good events, each with an id, and why each other was rejected. A `BadEvent` stands for itself."""
-    events, rejected = [], []
+    good, rejected = [], []
     for index, raw in enumerate(raws):
         try:
             if isinstance(raw, BadEvent):
@@ -75,8 +86,22 @@ def check_events(raws: Iterable[object]) -> tuple[list[Event], list[dict[str, An
             rejected.append({"index": index, "reason": str(error)})
             continue
         event.id = event.id or uuid.uuid4().hex
-        events.append(event)
-    return events, rejected
+        good.append(event)
+    return good, rejected
+
+
+def event_schema() -> dict[str, Any]:
+    """JSON Schema, with no references, for the OpenAPI page."""
+    _, structs = msgspec.json.schema_components([Event], ref_template="{name}")
+
+    def inline(node: Any) -> Any:
+        if isinstance(node, dict):
+            return (
+                inline(structs[node["$ref"]]) if "$ref" in node else {k: inline(v) for k, v in node.items()}
+            )
+        return [inline(item) for item in node] if isinstance(node, list) else node
+
+    return dict(inline(structs["Event"]))
 
 
 def well_formed(text: str) -> str:
@@ -136,9 +161,7 @@ def _name(value: object) -> str:
 def _text(value: object) -> str:
     if not isinstance(value, str):
         raise ValueError("must be text")
-    if len(value) > limits.TEXT_CHARS:
-        raise ValueError(f"is over {limits.TEXT_CHARS:,} characters; send it as several events")
-    return well_formed(value)
+    return well_formed(clip(value, limits.TEXT_CHARS))
 
 
 def _payload(value: object) -> str:
@@ -237,40 +260,43 @@ def _activations(value: object) -> dict[str, float]:
     return {_name(key).lower(): _number(item, -1e6, 1e6, "scores ") for key, item in scores.items()}
 
 
-def _tokens(value: object) -> int:
-    return int(_number(value, 0, 1e12))
+def _usage(value: object) -> Usage:
+    if (usage := read_usage(value)) is None:
+        raise ValueError("must be an object with counts of input and output tokens")
+    return usage
 
 
+def _check_of(name: str) -> Callable[[object], Any]:
+    if name in _CHOICES:
+        return _choice(name)
+    if _TYPES[name] in _CHECKS:
+        return _CHECKS[_TYPES[name]]
+    number, bounds = get_args(_TYPES[name])
+    return lambda value: number(_number(value, bounds.ge, bounds.le))
+
+
+_TYPES = {
+    name: get_args(hint)[0] if type(None) in get_args(hint) else hint
+    for name, hint in get_type_hints(Event, include_extras=True).items()
+}
 _CHOICES: dict[str, tuple[str, ...]] = {
-    "kind": get_args(Kind),
-    "outcome": get_args(Outcome),
-    "narrative": NARRATIVE,
-}
+    name: get_args(hint) for name, hint in _TYPES.items() if get_origin(hint) is Literal
+} | {"narrative": NARRATIVE}
 _NEEDS = {"user": "text", "agent": "text", "note": "text", "tool": "tool", "outcome": "outcome"}
-_FIELDS: dict[str, Callable[[object], Any]] = {
-    "subject": _name,
-    "session": _name,
-    "kind": _choice("kind"),
-    "id": _label,
-    "tenant": _name,
-    "time": parse_time,
-    "text": _text,
-    "speaker": _label,
-    "tool": _name,
-    "input": _payload,
-    "output": _payload,
-    "ok": _flag,
-    "duration": lambda value: _number(value, 0, 1e9),
-    "outcome": _choice("outcome"),
-    "context": _context,
-    "signals": _signals,
-    "logprobs": _logprobs,
-    "activations": _activations,
-    "affect": _affect,
-    "emotion": lambda value: _label(value).strip().lower(),
-    "importance": lambda value: _number(value, 0, 1),
-    "narrative": _choice("narrative"),
-    "tokens": _tokens,
-    "metadata": _metadata,
-    "imported": _flag,
+_CHECKS: dict[object, Callable[[object], Any]] = {
+    str: _label,
+    bool: _flag,
+    events.Name: _name,
+    events.Text: _text,
+    events.Keyword: lambda value: _label(value).strip().lower(),
+    events.Payload: _payload,
+    events.Time: parse_time,
+    events.Signals: _signals,
+    Context: _context,
+    Affect: _affect,
+    Usage: _usage,
+    list[float]: _logprobs,
+    dict[str, float]: _activations,
+    dict[str, Any]: _metadata,
 }
+_FIELDS = {name: _check_of(name) for name in _TYPES}

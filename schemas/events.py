@@ -1,11 +1,29 @@
-"""The event: one thing that an agent or a person did. `checking.py` makes one from outside data."""
+"""The event: one thing that an agent or a person did.
 
-from typing import Any, Literal
+This is its one schema: `checking.py` derives each field's check and the OpenAPI page from these types.
+"""
 
-from msgspec import Struct
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct
 
 Kind = Literal["user", "agent", "note", "tool", "outcome"]
 Outcome = Literal["success", "failure", "unknown"]
+Name = Annotated[str, Meta(description="Not empty.")]
+Text = Annotated[str, Meta(description="A very long text keeps its head and tail.")]
+Keyword = Annotated[str, Meta(description="In any letter case.")]
+Narrative = Annotated[str, Meta(description="A place in a story, such as setup or climax.")]
+Payload = Annotated[
+    str,
+    Meta(
+        description="Text, or any JSON.",
+        extra_json_schema={"type": ["string", "object", "array", "number", "boolean"]},
+    ),
+]
+Time = Annotated[
+    float, Meta(description="ISO 8601 or epoch.", extra_json_schema={"type": ["string", "number"]})
+]
+Signals = Annotated[dict[str, float], Meta(description="Process signals, by name.")]
 
 DEFAULT_TENANT = "default"
 
@@ -59,33 +77,33 @@ class Usage(Struct, frozen=True, omit_defaults=True, gc=False):
 class Event(Struct, omit_defaults=True, gc=False):
     """A checked event."""
 
-    subject: str
-    session: str
+    subject: Name
+    session: Name
     kind: Kind
     # Empty only until the reader, the API or `detect` assigns one.
     id: str = ""
-    tenant: str = DEFAULT_TENANT
-    time: float | None = None
+    tenant: Name = DEFAULT_TENANT
+    time: Time | None = None
     # Empty where the producer records no content.
-    text: str = ""
+    text: Text = ""
     speaker: str = ""
-    tool: str = ""
+    tool: Name = ""
     # None where the producer records no content; structured values are held as JSON.
-    input: str | None = None
-    output: str | None = None
+    input: Payload | None = None
+    output: Payload | None = None
     # None where the producer did not say; the detector then reads the output.
     ok: bool | None = None
-    duration: float | None = None
+    duration: Annotated[float, Meta(ge=0, le=1e9)] | None = None
     outcome: Outcome | None = None
     context: Context | None = None
-    signals: dict[str, float] | None = None
+    signals: Signals | None = None
     logprobs: list[float] | None = None
     activations: dict[str, float] | None = None
     affect: Affect | None = None
-    emotion: str = ""
-    importance: float | None = None
-    narrative: str = ""
-    tokens: int | None = None
+    emotion: Keyword = ""
+    importance: Annotated[float, Meta(ge=0, le=1)] | None = None
+    narrative: Narrative = ""
+    tokens: Annotated[int, Meta(ge=0, le=10**12)] | None = None
     metadata: dict[str, Any] | None = None
     # From a file, so its session is not expected to go on.
     imported: bool = False
@@ -94,4 +112,4 @@ class Event(Struct, omit_defaults=True, gc=False):
     # Of the model call that produced the event. `cost` is in US dollars, as the producer reports it.
     model: str = ""
     usage: Usage | None = None
-    cost: float | None = None
+    cost: Annotated[float, Meta(ge=0, le=1e9)] | None = None

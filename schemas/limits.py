@@ -1,8 +1,8 @@
 """Every limit on the size of input."""
 
 NAME_CHARS = 512
+# Longer messages, and longer tool input and output, keep their head and tail instead of being refused.
 TEXT_CHARS = 200_000
-# Longer tool input and output keeps its head and tail instead of being refused.
 TOOL_CHARS = 32_000
 METADATA_BYTES = 64_000
 LOGPROBS = 32_768
@@ -12,6 +12,8 @@ NESTING = 64
 EVENT_BYTES = 850_000
 BATCH_EVENTS = 100_000
 BODY_BYTES = 64 * 1024 * 1024
+# One record of a file: a line, a table's row, or a run that is saved as one JSON value.
+RECORD_CHARS = 128 * 1024 * 1024
 CONTEXTS_PER_TENANT = 10_000
 HITS = 1_000
 PAGE = 1_000

@@ -46,6 +46,8 @@ def observe(tracker: Tracker, event: Event, rules: Rules) -> Observation:
     judged = judge(thread.history, event)
     seen = Observation(None, judged.failed)
     tracker.events += 1
+    tracker.tool_calls += event.kind == "tool"
+    tracker.failed_calls += seen.failed
     tracker.last_event, tracker.imported = event.id, event.imported
     tracker.closed = event.kind == "outcome"
     if event.context:

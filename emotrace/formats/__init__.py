@@ -34,7 +34,7 @@ _UNKNOWN = (
     f"not in a format that emotrace reads ({', '.join(FORMATS)}); "
     'events in JSON or CSV need "subject", "session" and "kind"'
 )
-_PACKED = re.compile(rb"PK\x03\x04|\x28\xb5\x2f\xfd|BZh[1-9]1AY|\xfd7zXZ|.{257}ustar[\0 ]", re.S)
+_PACKED = re.compile(rb"PK\x03\x04|.{257}ustar[\0 ]", re.S)
 _OPENS_JSON = re.compile(r'\s*(\{\s*("|$)|\[\s*([{\[\]]|$))')
 _STRAYS_LISTED = 100
 
@@ -62,7 +62,9 @@ def _read_source(
     lines = content.first_lines()
     opens_json = [bool(_OPENS_JSON.match(line)) for line in lines if line.strip()]
     if _PACKED.match(content.head):
-        message = "an archive or a workbook; unpack it, or save it as CSV (gzip is read as it is)"
+        message = (
+            "an archive or a workbook; unpack it, or save it as CSV (gzip, xz and zstd are read as they are)"
+        )
         report(Problem(source.name, message, fatal=not source.incidental))
     elif is_protobuf(content.head):
         for record in protobuf_records(content.binary(), content.head, source.name, report):

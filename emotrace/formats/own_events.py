@@ -39,8 +39,11 @@ class OwnEvents(Reader):
             self._compare_names(session, record)
         if not event.id:
             self._positions[session] += 1
-            # A column of remarks, added later, does not make the events new.
-            content = _encode((self._positions[session], msgspec.structs.replace(event, metadata=None)))
+            # Remarks and accounting, added later, do not make the events new.
+            bare = msgspec.structs.replace(event, metadata=None, thread="", model="", usage=None, cost=None)
+            if event.usage and "tokens" not in record.value:
+                bare.tokens = None
+            content = _encode((self._positions[session], bare))
             event.id = blake2b(content, digest_size=12).hexdigest()
         return (self.admit(event, record.file),)
 

@@ -1,8 +1,10 @@
 """From paths, folders and standard input to streams of bytes or text."""
 
+import bz2
 import codecs
 import gzip
 import io
+import lzma
 import os
 import re
 import sys
@@ -15,7 +17,19 @@ from typing import Any, NamedTuple
 from emotrace.errors import EmotraceError
 from emotrace.formats.problems import Problem, Report
 
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
 _HEAD_BYTES = 16_384
+# By the bytes that open a compressed file.
+_COMPRESSIONS: dict[str, tuple[bytes, Callable[[io.BufferedReader], Any]]] = {
+    "gzip": (rb"\x1f\x8b", gzip.open),
+    "xz": (rb"\xfd7zXZ", lzma.open),
+    "zstd": (rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18", zstd.open),
+    "bzip2": (rb"BZh[1-9]1AY", bz2.open),
+}
 # UTF-32's little-endian mark begins with UTF-16's, so it comes first.
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -37,8 +51,8 @@ class Source(NamedTuple):
 class Content(io.RawIOBase):
     """A stream whose `head` can be looked at first. Damage ends it early, with a report."""
 
-    def __init__(self, read: Callable[[int], bytes], name: str, report: Report) -> None:
-        self._read, self._name, self._report = read, name, report
+    def __init__(self, read: Callable[[int], bytes], name: str, report: Report, form: str = "") -> None:
+        self._read, self._name, self._report, self._form = read, name, report, form
         self._ended = False
         self.head = b""
         while len(self.head) < _HEAD_BYTES and (more := self._next(_HEAD_BYTES)):
@@ -69,8 +83,10 @@ class Content(io.RawIOBase):
     def _next(self, size: int) -> bytes:
         try:
             data = b"" if self._ended else self._read(size)
-        except (EOFError, zlib.error, OSError) as error:
-            cause = "the gzip data is cut short" if isinstance(error, EOFError) else f"damaged ({error})"
+        except (EOFError, zlib.error, lzma.LZMAError, zstd.ZstdError, OSError) as error:
+            cause = (
+                f"the {self._form} data is cut short" if isinstance(error, EOFError) else f"damaged ({error})"
+            )
             self._report(Problem(self._name, f"{cause}; what came before it was read"))
             data = b""
         self._ended = not data
@@ -100,8 +116,9 @@ def list_sources(names: Sequence[str]) -> list[Source]:
 def open_source(source: Source, report: Report) -> Iterator[Content]:
     with open(source.path, "rb") if source.path else nullcontext(sys.stdin.buffer) as file:
         content = Content(getattr(file, "read1", file.read), source.name, report)
-        if content.head.startswith(b"\x1f\x8b"):
-            content = Content(gzip.GzipFile(fileobj=content.binary()).read1, source.name, report)
+        for form, (magic, decompress) in _COMPRESSIONS.items():
+            if re.match(magic, content.head):
+                content = Content(decompress(content.binary()).read1, source.name, report, form)
         yield content
 
 

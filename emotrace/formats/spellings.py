@@ -19,7 +19,7 @@ _PARENTS = (
     | dict.fromkeys(Affect.__struct_fields__, "affect")
     | dict.fromkeys(SIGNALS, "signals")
 )
-_OBJECTS = ("context", "affect", "signals", "activations", "metadata")
+_OBJECTS = ("context", "affect", "signals", "activations", "usage", "metadata")
 _FLAGS = dict.fromkeys(("true", "yes", "y", "t", "1", "1.0"), True) | dict.fromkeys(
     ("false", "no", "n", "f", "0", "0.0"), False
 )
@@ -54,7 +54,8 @@ def respell(raw: dict[str, Any]) -> dict[str, Any]:
             fields[key] = value
     for parent, values in parts.items():
         if parent not in ("context", "metadata"):
-            values = {field_name(part): _read(part, value, _decimal) for part, value in values.items()}
+            read = _count if parent == "usage" else _decimal
+            values = {field_name(part): _read(part, value, read) for part, value in values.items()}
         fields.setdefault(parent, values)
     return fields
 
@@ -133,6 +134,13 @@ def _count(text: str) -> float:
     return _decimal(re.sub(r"\D", "", text) if _THOUSANDS.fullmatch(text.strip()) else text)
 
 
+def _dollars(text: str) -> float | str:
+    try:
+        return _decimal(text.strip(" $"))
+    except ValueError:
+        return text
+
+
 _READERS: dict[str, Callable[[str], Any]] = {
     "kind": _keyword,
     "outcome": _keyword,
@@ -143,5 +151,6 @@ _READERS: dict[str, Callable[[str], Any]] = {
     "duration": lambda text: _decimal(re.sub(r"(?<=[\d\s])(s|secs?|seconds?)\s*$", "", text)),
     "importance": _decimal,
     "tokens": _count,
+    "cost": _dollars,
     "logprobs": parsed,
 }

@@ -30,6 +30,9 @@ def json_line(session: AnalysedSession, steps: list[Step]) -> bytes:
         "trajectory": trajectory(tracker),
         "steps": session.steps,
         "wasted_steps": session.wasted,
+        "tool_calls": tracker.tool_calls,
+        "failed_calls": tracker.failed_calls,
+        "tokens": tracker.tokens,
     }
     return orjson.dumps(record, option=orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_APPEND_NEWLINE)
 

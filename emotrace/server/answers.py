@@ -1,35 +1,11 @@
 """The shapes on the OpenAPI page. Routes build their JSON directly, and tests hold them to these."""
 
-from typing import Any, get_args
-
 from pydantic import BaseModel, ConfigDict
 
-from emotrace.schemas.events import SIGNALS, Kind, Outcome
-from emotrace.schemas.requests import AffectBody, ContextBody
+from emotrace.schemas.events import Outcome
+from emotrace.schemas.requests import AffectBody
 from emotrace.schemas.states import AlertKind, State
-from emotrace.schemas.stored.memories import NARRATIVE, MemoryKind
-
-_TEXT, _NUMBER = {"type": "string"}, {"type": "number"}
-EventBody: dict[str, Any] = {
-    "type": "object",
-    "required": ["subject", "session", "kind"],
-    "properties": {
-        **dict.fromkeys(("subject", "session", "id", "text", "speaker", "tool", "emotion"), _TEXT),
-        **dict.fromkeys(("duration", "importance", "tokens"), _NUMBER),
-        **dict.fromkeys(("ok", "imported"), {"type": "boolean"}),  # noqa: RUF024
-        **dict.fromkeys(("input", "output"), {"description": "Text, or any JSON."}),  # noqa: RUF024
-        "kind": {"enum": list(get_args(Kind))},
-        "outcome": {"enum": list(get_args(Outcome))},
-        "narrative": {"enum": list(NARRATIVE)},
-        "time": {"type": ["string", "number"], "description": "ISO 8601 or epoch"},
-        "context": ContextBody.model_json_schema(),
-        "affect": AffectBody.model_json_schema(),
-        "signals": {"type": "object", "properties": dict.fromkeys(SIGNALS, _NUMBER)},
-        "logprobs": {"type": "array", "items": _NUMBER},
-        "activations": {"type": "object", "additionalProperties": _NUMBER},
-        "metadata": {"type": "object"},
-    },
-}
+from emotrace.schemas.stored.memories import MemoryKind
 
 
 class Answer(BaseModel):
@@ -84,6 +60,9 @@ class EpisodeSummary(Answer):
     state: State | None
     stuck: bool
     events: int
+    tool_calls: int
+    failed_calls: int
+    tokens: int
     outcome: Outcome | None
     closed: bool
     alerts: list[AlertView]

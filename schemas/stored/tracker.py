@@ -139,3 +139,5 @@ class Tracker(Struct, omit_defaults=True):
     tokens: int = 0
     wasted_tokens: int = 0
     cost: float = 0.0
+    tool_calls: int = 0
+    failed_calls: int = 0

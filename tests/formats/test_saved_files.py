@@ -1,7 +1,9 @@
+import bz2
 import csv
 import gzip
 import io
 import json
+import lzma
 import sys
 
 import pytest
@@ -10,6 +12,7 @@ from hypothesis import strategies as st
 
 from emotrace.errors import EmotraceError
 from emotrace.formats import json_records, read_events
+from emotrace.formats.sources import zstd
 
 RUN = {"subject": "bot", "session": "r1"}
 CALL = RUN | {"kind": "tool", "tool": "sh", "input": "make", "output": 'a, "b"\nc', "ok": False}
@@ -44,6 +47,9 @@ SAVED = {
     "blank lines": "\n" + "  \n".join(LINES) + "\n\n",
     "gzip": gzip.compress(CLEAN.encode()),
     "gzip appended to": b"".join(gzip.compress(line.encode()) for line in LINES),
+    "xz": lzma.compress(CLEAN.encode()),
+    "zstd, appended to": b"".join(zstd.compress(line.encode()) for line in LINES),
+    "bzip2": bz2.compress(CLEAN.encode()),
     "array": json.dumps(EVENTS),
     "pretty array": PRETTY,
     "trailing comma": PRETTY[:-2] + ",\n]",
@@ -105,6 +111,7 @@ def test_subject_can_be_supplied(read):
         (PRETTY.replace('"user"', "user"), 3, "file0 line 2", "on line 5"),
         (PRETTY.replace("failure", "meh"), 3, "file0 line 32, item 4", '"outcome"'),
         (gzip.compress(CLEAN.encode())[:-6], 4, "file0", "gzip data is cut short"),
+        (lzma.compress(CLEAN.encode())[:-6], 4, "file0", "xz data is cut short"),
         (CLEAN.encode("cp1252", "ignore"), 3, "file0 line 1", "save the file as UTF-8"),
         (table().encode("cp1252", "ignore"), 3, "file0 line 2", "save the file as UTF-8"),
         (table(time="03/04/2026"), 3, "file0 line 2", "may be March or April"),

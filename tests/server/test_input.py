@@ -28,7 +28,6 @@ def nested(depth):
         ({"importance": float("nan")}, '"importance" must be a number'),
         ({"affect": {"valence": 2}}, '"affect" valence must be a number from -1 to 1'),
         ({"signals": {"eror_rate": 1}}, '"signals" has "eror_rate"'),
-        ({"text": "x" * (limits.TEXT_CHARS + 1)}, '"text" is over'),
         ({"metadata": {"deep": nested(100)}}, "nested more than"),
     ],
 )

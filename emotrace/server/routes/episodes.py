@@ -55,6 +55,9 @@ def get_episode(app: App, caller: Reader, subject: Name, session: Name) -> Respo
         pipeline.hget(where.parts, session_part(session, "alerts"))
         stored, rows, advice, later_alerts = pipeline.execute()
     held, steps = decode_session(stored) if stored else SessionRecord(), [decode_step(row) for row in rows]
+    # A session stored before calls were counted has only its steps to show them.
+    held.tracker.tool_calls = max(held.tracker.tool_calls, sum(step.kind == "tool" for step in steps))
+    held.tracker.failed_calls = max(held.tracker.failed_calls, sum(step.failed for step in steps))
     return as_json(
         summary(where, session, held, later_alerts)
         | {
@@ -101,6 +104,9 @@ def summary(
         "visited": tracker.states,
         "stuck": tracker.stuck,
         "events": tracker.events,
+        "tool_calls": tracker.tool_calls,
+        "failed_calls": tracker.failed_calls,
+        "tokens": tracker.tokens,
         "outcome": tracker.outcome,
         "closed": tracker.closed,
         "goal": session.attempt.goal,

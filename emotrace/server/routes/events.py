@@ -8,14 +8,14 @@ from fastapi.concurrency import run_in_threadpool
 
 from emotrace import metrics
 from emotrace.schemas import limits
-from emotrace.schemas.checking import BadEvent, check_events, load_json
+from emotrace.schemas.checking import BadEvent, check_events, event_schema, load_json
 from emotrace.server.access import Caller, Writer
-from emotrace.server.answers import Accepted, EventBody
+from emotrace.server.answers import Accepted
 from emotrace.server.services import App, Services, Wait
 
 router = APIRouter(tags=["write"])
 
-_BODY = {"type": "array", "items": EventBody}
+_BODY = {"type": "array", "items": event_schema()}
 
 
 @router.post(
