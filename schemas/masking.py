@@ -1,55 +1,93 @@
-"""Replace common credentials in text, so that they are never stored."""
+"""Replace credentials in text, and personal details too in text that goes to someone else."""
 
 import re
+from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
+import re2
 from msgspec.structs import replace
 
+from emotrace.schemas.credentials import RULES, SECRET_NAME, START, Rule
 from emotrace.schemas.events import Event
 
 MASK = "[masked]"
 
-_SECRET_NAME = (
-    r"(?:password|passwd|passphrase|secret|(?:api|access|secret|private|account)[_-]?key"
-    r"|(?:access|auth|api|refresh|session|bearer|bot|github|gh|hf|npm|slack)[_-]?token)"
-)
-# What a rule's first group matches is kept. A rule runs only on text that has one of its hints in
-# lower case, because searching for a substring is many times quicker than for a pattern.
-_RULES: tuple[tuple[tuple[str, ...], re.Pattern[str]], ...] = tuple(
-    (hints, re.compile(pattern))
-    for hints, pattern in (
-        (
-            ("private key",),
-            r"()-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,8}-----[\s\S]*?(?:-----END [A-Z ]{11,50}-----|\Z)",
-        ),
-        (("akia", "asia"), r"()\b(?:AKIA|ASIA)[0-9A-Z]{16}\b"),
-        (("sk-",), r"()\bsk-(?=[\w-]{0,200}[A-Z0-9])[\w-]{20,}"),
-        (("k_live_", "k_test_"), r"()\b[sr]k_(?:live|test)_\w{16,}"),
-        (("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_"), r"()\b(?:gh[pousr]|github_pat)_\w{20,}"),
-        (("glpat-", "xox"), r"()\b(?:glpat|xox[abeprs])-[\w-]{10,}"),
-        (("aiza",), r"()\bAIza[\w-]{35}"),
-        (("hf_", "npm_", "emk_"), r"()\b(?:hf|npm|emk)_[A-Za-z0-9]{30,}"),
-        (("eyj",), r"()(?<![\w-])eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*"),
-        (("bearer ",), r"(?i)(\bbearer +)(?=[a-z]{0,40}[\d_.-]\w|[a-z]{24})[\w.~+/=-]{12,}"),
-        (
-            ("authorization",),
-            r"(?i)(authorization\\?[\"']?: *\\?[\"']?(?:basic|token|bearer) +)[\w.~+/=-]{6,}",
-        ),
-        (("://",), r"(://[^\s:/@]{0,100}:)[^\s/@]{1,200}(?=@)"),
-        (
-            ("passw", "passphrase", "secret", "key", "token"),
-            rf"(?i)({_SECRET_NAME}\\?[\"']? ?[:=] ?\\?[\"'])(?!\[masked\])[^\"'\\\n]{{1,500}}",
-        ),
-        (
-            ("passw", "passphrase", "secret", "key", "token"),
-            # After a colon and unquoted it may be prose, so the value must have a digit in it.
-            rf"(?i)({_SECRET_NAME}(?: ?= ?|(?:: ?| is )(?=[^\s\d]{{0,60}}\d)))"
-            r"(?!\[masked\])[^\s\"'\\&,;=]{4,500}",
-        ),
+_SECRET_KEY = re.compile(rf"(?i)(?:{SECRET_NAME}|authorization|cookie|^token|^pwd)$")
+_DFA_BYTES = 64 * 2**20
+
+
+class _Masker:
+    """One pass, in linear time, finds which rules match at all. On most text none does."""
+
+    def __init__(self, rules: Sequence[Rule]) -> None:
+        self._rules = rules
+        self._options = re2.Options()
+        self._options.encoding, self._options.max_mem = re2.Options.Encoding.LATIN1, _DFA_BYTES
+
+    @cached_property
+    def _patterns(self) -> list[Any]:
+        return [re2.compile(rule.pattern.encode(), self._options) for rule in self._rules]
+
+    @cached_property
+    def _any(self) -> Any:
+        patterns = re2.Set.SearchSet(self._options)
+        for rule in self._rules:
+            patterns.Add(rule.pattern.encode())
+        patterns.Compile()
+        return patterns
+
+    def mask(self, text: str) -> str:
+        data = text.encode(errors="surrogatepass")
+        if not (matching := self._any.Match(data)):
+            return text
+        pieces, done = [], 0
+        for start, end in sorted(span for index in matching for span in self._secrets(index, data)):
+            if start >= done:
+                pieces += [data[done:start], MASK.encode()]
+            done = max(done, end)
+        return b"".join([*pieces, data[done:]]).decode(errors="surrogatepass")
+
+    def _secrets(self, index: int, data: bytes) -> list[tuple[int, int]]:
+        applies = self._rules[index].applies
+        return [
+            match.span(match.lastindex)
+            for match in self._patterns[index].finditer(data)
+            if applies(match[0].decode("latin-1"), match[match.lastindex].decode("latin-1"))
+        ]
+
+
+def _is_card(whole: str, number: str) -> bool:
+    """By Luhn's check digit."""
+    digits = [int(digit) for digit in reversed(number) if digit.isdigit()]
+    return (sum(digits[::2]) + sum(sum(divmod(2 * digit, 10)) for digit in digits[1::2])) % 10 == 0
+
+
+def _is_phone(whole: str, number: str) -> bool:
+    return 9 <= sum(map(str.isdigit, number)) <= 15 and not re.match(
+        r"\+\d+\.\d+$|\d\d[ .-]\d\d[ .-]\d{4}", number
     )
+
+
+_NUMBER_START = r"(?:^|[^\w.+/-]|\\[nrt])"
+_PERSONAL = (
+    Rule(
+        rf"{START}([\w.%+-]+(?:@|%40)(?:[A-Za-z0-9-]+\.)+[A-Za-z]{{2,}})\b",
+        lambda whole, address: not re.match(r"git@|.*@\dx\.|\W*@|.*\.(?:service|py|js)$", address),
+    ),
+    Rule(
+        rf"{_NUMBER_START}((?:[2-6]\d{{3}}(?:[ -]?\d{{4}}){{3}}|3\d{{3}}[ -]?\d{{6}}[ -]?\d{{4,5}}))\b",
+        _is_card,
+    ),
+    Rule(rf"{_NUMBER_START}(\+[1-9]\d*(?:[ .-]?\(\d+\)\d*|[ .-]\d+)*)\b", _is_phone),
+    Rule(
+        rf"{_NUMBER_START}((?:1[ .-])?(?:\(\d{{3}}\) ?\d{{3}}[ .-]|\d{{3}}-\d{{3}}-"
+        r"|\d{3}\.\d{3}\.)\d{4})\b"
+    ),
+    Rule(rf"{_NUMBER_START}(0[1-9]\d{{0,3}}(?: \d{{3,8}}){{1,2}}|0[1-9](?:[ .]\d\d){{4}})\b", _is_phone),
+    Rule(r"(?i)(?:phone|mobile|\btel|\bcall)(?:[ _]?number)?[\\\"':= ]+(\d[\d -]+\d)\b", _is_phone),
 )
-_HINTS = tuple({hint: None for hints, _ in _RULES for hint in hints})
-_SECRET_KEY = re.compile(rf"(?i)(?:{_SECRET_NAME}|authorization|^token)$")
+_CREDENTIALS, _PERSONAL_DETAILS = _Masker(RULES), _Masker(_PERSONAL)
 
 
 def mask(text: str) -> str:
@@ -57,13 +95,16 @@ def mask(text: str) -> str:
     >>> mask("psql postgres://app:hunter2@db/shop")
     'psql postgres://app:[masked]@db/shop'
     """
-    lowered = text.lower()
-    found = {hint for hint in _HINTS if hint in lowered}
-    if found:
-        for hints, pattern in _RULES:
-            if not found.isdisjoint(hints):
-                text = pattern.sub(rf"\1{MASK}", text)
-    return text
+    return _CREDENTIALS.mask(text)
+
+
+def mask_shared(text: str, personal: bool = True) -> str:
+    """For advice and alerts, which quote one person's run to another.
+
+    >>> mask_shared("No account for ada@example.com or +44 20 7946 0958")
+    'No account for [masked] or [masked]'
+    """
+    return _PERSONAL_DETAILS.mask(mask(text)) if personal else mask(text)
 
 
 def mask_json(value: Any) -> Any:
