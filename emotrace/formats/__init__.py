@@ -1,42 +1,44 @@
 """Read events from files in any format that we know, told apart by content."""
 
+import pkgutil
 import re
 from collections.abc import Iterator, Sequence
 
-from emotrace.formats.atif import Atif
-from emotrace.formats.claude_code import ClaudeCode
 from emotrace.formats.json_records import JsonRecords
-from emotrace.formats.messages import Messages
 from emotrace.formats.otlp.files import Otlp, is_protobuf, protobuf_records
 from emotrace.formats.own_events import OwnEvents
 from emotrace.formats.problems import Problem, Report
 from emotrace.formats.reader import InputRecord, Reader
 from emotrace.formats.sources import Content, Source, list_sources, open_source
-from emotrace.formats.swe_agent import SweAgent
 from emotrace.formats.table import find_header, table_records
-from emotrace.formats.tau_bench import TauBench
 from emotrace.schemas.checking import BadEvent
 from emotrace.schemas.events import Event
 
 __all__ = ["Problem", "read_events"]
 
 # The first that recognises a record reads it. Message lists come last, since other formats hold them.
-FORMATS: dict[str, type[Reader]] = {
-    "emotrace events": OwnEvents,
-    "OTLP": Otlp,
-    "tau-bench": TauBench,
-    "SWE-agent": SweAgent,
-    "ATIF": Atif,
-    "Claude Code": ClaudeCode,
-    "OpenAI or Anthropic messages": Messages,
-}
-_UNKNOWN = (
-    f"not in a format that emotrace reads ({', '.join(FORMATS)}); "
-    'events in JSON or CSV need "subject", "session" and "kind"'
+FORMATS = (
+    "own_events:OwnEvents",
+    "otlp.files:Otlp",
+    "exports.tau_bench:TauBench",
+    "agents.swe_agent:SweAgent",
+    "exports.atif:Atif",
+    "agents.claude_code:ClaudeCode",
+    "exports.messages:Messages",
 )
 _PACKED = re.compile(rb"PK\x03\x04|.{257}ustar[\0 ]", re.S)
 _OPENS_JSON = re.compile(r'\s*(\{\s*("|$)|\[\s*([{\[\]]|$))')
 _STRAYS_LISTED = 100
+
+
+def reader_types() -> list[type[Reader]]:
+    return [pkgutil.resolve_name(f"{__name__}.{path}") for path in FORMATS]
+
+
+def _unknown() -> str:
+    names = ", ".join(reader.name for reader in reader_types())
+    way_out = 'events in JSON or CSV need "subject", "session" and "kind"'
+    return f"not in a format that emotrace reads ({names}); {way_out}"
 
 
 def read_events(sources: Sequence[str], *, subject: str | None = None, report: Report) -> Iterator[Event]:
@@ -45,7 +47,7 @@ def read_events(sources: Sequence[str], *, subject: str | None = None, report: R
     `subject` replaces the files' own. What cannot be read goes to `report`, and reading goes on; only a
     path that does not exist raises `EmotraceError`, before anything is read.
     """
-    readers = {name: reader(subject, report) for name, reader in FORMATS.items()}
+    readers = {reader.name: reader(subject, report) for reader in reader_types()}
     for source in list_sources(sources):
         try:
             with open_source(source, report) as content:
@@ -68,17 +70,17 @@ def _read_source(
         report(Problem(source.name, message, fatal=not source.incidental))
     elif is_protobuf(content.head):
         for record in protobuf_records(content.binary(), content.head, source.name, report):
-            yield from _read_record(readers["OTLP"], record, report)
+            yield from _read_record(readers[Otlp.name], record, report)
     elif not opens_json:
         report(Problem(source.name, "the file is empty", fatal=False))
     elif not opens_json[0] and (header := find_header(lines)):
         for record in table_records(content.text(), header, source.name, report):
-            yield from _read_record(readers["emotrace events"], record, report)
+            yield from _read_record(readers[OwnEvents.name], record, report)
     elif any(opens_json[:5]):
         records = JsonRecords(content.text(), source.name, report)
         yield from _read_json(source, records, list(readers.values()), report)
     else:
-        report(Problem(source.name, _UNKNOWN, fatal=not source.incidental))
+        report(Problem(source.name, _unknown(), fatal=not source.incidental))
     for reader in readers.values():
         yield from reader.end_file()
 
@@ -93,7 +95,7 @@ def _read_json(
     for record in records:
         reader = _recognise(record.value, readers)
         if reader is None and len(strays) < _STRAYS_LISTED:
-            cause = _UNKNOWN if isinstance(record.value, dict) else "not a JSON object"
+            cause = _unknown() if isinstance(record.value, dict) else "not a JSON object"
             strays.append((record.place, cause))
         latest = reader or latest
         while latest and strays:
@@ -101,7 +103,7 @@ def _read_json(
         if reader is not None:
             yield from _read_record(reader, record, report)
     if strays:
-        report(Problem(source.name, _UNKNOWN, fatal=not source.incidental))
+        report(Problem(source.name, _unknown(), fatal=not source.incidental))
 
 
 def _recognise(value: object, readers: list[Reader]) -> Reader | None:

@@ -1,7 +1,7 @@
 """Split JSON text into records, one at a time: JSON Lines, arrays, pretty-printed or concatenated values.
 
-A streaming parser such as ijson would stop at the first fault and cannot name a line, so this walks the
-outer array itself and hands each value to a whole-value parser.
+Libraries parse every value. This only finds where the next one starts after a fault, which none of them
+does: streaming parsers stop there and name no line, and repairing parsers make up values.
 """
 
 import itertools
@@ -12,9 +12,9 @@ from typing import Any, TextIO
 
 import orjson
 
-from emotrace.formats.problems import NOT_UTF8, Problem, Report
+from emotrace.formats.problems import Problem, Report
 from emotrace.formats.reader import InputRecord
-from emotrace.formats.sources import undecoded
+from emotrace.schemas.decoding import NOT_UTF8, undecoded
 
 _LINE_CHARS = 1 << 20
 _CHUNK_CHARS = 1 << 16

@@ -19,14 +19,15 @@ _encode = msgspec.json.Encoder(order="deterministic").encode
 
 
 class OwnEvents(Reader):
+    name = "emotrace events"
+
     def __init__(self, subject: str | None, report: Report) -> None:
         super().__init__(subject, report)
         self._positions: Counter[tuple[str, str]] = Counter()
         self._sessions: set[tuple[str, str]] = set()
         self._spellings: dict[tuple[str, ...], tuple[str, str]] = {}
 
-    @staticmethod
-    def recognises(value: dict[str, Any]) -> bool:
+    def recognises(self, value: dict[str, Any]) -> bool:
         if "kind" in value and "session" in value:
             return True
         names = {key.strip().lower() for key in value}

@@ -17,5 +17,3 @@ class Problem(Struct, frozen=True):
 
 
 Report = Callable[[Problem], None]
-
-NOT_UTF8 = "holds bytes that are not UTF-8, in an encoding that cannot be told; save the file as UTF-8"

@@ -37,6 +37,7 @@ class InputRecord(Struct, gc=False):
 class Reader(ABC):
     """Turns one format's records into events. One reader serves all the files of a command."""
 
+    name: str
     # Whether a record that cannot be read is an error, or only a notice.
     strict = True
 
@@ -47,9 +48,9 @@ class Reader(ABC):
         self._copies: Counter[str] = Counter()
         self._blindness: defaultdict[str, Blindness] = defaultdict(Blindness)
 
-    @staticmethod
     @abstractmethod
-    def recognises(value: dict[str, Any]) -> bool: ...
+    def recognises(self, value: dict[str, Any]) -> bool:
+        """Whether the record is of this format. A line with no mark of its own may go by earlier ones."""
 
     @abstractmethod
     def read(self, record: InputRecord) -> Iterable[Event]: ...

@@ -1,7 +1,6 @@
 """From paths, folders and standard input to streams of bytes or text."""
 
 import bz2
-import codecs
 import gzip
 import io
 import lzma
@@ -16,6 +15,7 @@ from typing import Any, NamedTuple
 
 from emotrace.errors import EmotraceError
 from emotrace.formats.problems import Problem, Report
+from emotrace.schemas.decoding import decode, text_stream
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -30,14 +30,6 @@ _COMPRESSIONS: dict[str, tuple[bytes, Callable[[io.BufferedReader], Any]]] = {
     "zstd": (rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18", zstd.open),
     "bzip2": (rb"BZh[1-9]1AY", bz2.open),
 }
-# UTF-32's little-endian mark begins with UTF-16's, so it comes first.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
-_UNDECODED = re.compile("[\udc80-\udcff]")
 
 
 class Source(NamedTuple):
@@ -72,13 +64,10 @@ class Content(io.RawIOBase):
         return io.BufferedReader(self, 1 << 16)
 
     def text(self) -> io.TextIOWrapper:
-        """With any line end as a newline. Bytes that are not UTF-8 are kept for `undecoded` to find."""
-        encoding = _encoding(self.head)
-        errors = "surrogateescape" if encoding == "utf-8-sig" else "replace"
-        return io.TextIOWrapper(self.binary(), encoding, errors)
+        return text_stream(self.binary(), self.head)
 
     def first_lines(self) -> list[str]:
-        return re.split(r"\r\n|\r|\n", self.head.decode(_encoding(self.head), "replace"))
+        return re.split(r"\r\n|\r|\n", decode(self.head))
 
     def _next(self, size: int) -> bytes:
         try:
@@ -122,23 +111,8 @@ def open_source(source: Source, report: Report) -> Iterator[Content]:
         yield content
 
 
-def undecoded(text: str) -> bool:
-    return not text.isascii() and _UNDECODED.search(text) is not None
-
-
 def _files_under(folder: Path) -> Iterator[Path]:
     for parent, folders, files in os.walk(folder):
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         paths = (Path(parent, name) for name in sorted(files) if not name.startswith("."))
         yield from (path for path in paths if path.is_file())
-
-
-def _encoding(head: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if head.startswith(mark):
-            return encoding
-    # Without a mark, UTF-16 shows in the zero half of each ASCII character.
-    even, odd = head[0:64:2].count(0), head[1:64:2].count(0)
-    if abs(even - odd) > len(head[:64]) // 4:
-        return "utf-16-be" if even > odd else "utf-16-le"
-    return "utf-8-sig"

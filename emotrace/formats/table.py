@@ -4,13 +4,13 @@ import csv
 from collections.abc import Iterator
 from typing import Any, NamedTuple, TextIO
 
-from emotrace.formats.problems import NOT_UTF8, Problem, Report
+from emotrace.formats.problems import Problem, Report
 from emotrace.formats.reader import InputRecord
-from emotrace.formats.sources import undecoded
 from emotrace.formats.spellings import FIELDS, field_name, respell
 from emotrace.formats.values import number
 from emotrace.schemas import limits
 from emotrace.schemas.checking import BadEvent
+from emotrace.schemas.decoding import NOT_UTF8, undecoded
 
 _CONTENT = {"user": "text", "agent": "text", "note": "text", "tool": "output"}
 _VERBATIM = ("text", "input", "output")

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import json
 import time
 import zlib
 from collections import defaultdict
@@ -80,7 +81,7 @@ def _rows(file: IO[bytes]) -> Iterator[tuple[int, exports.Header | exports.Conte
     source: IO[bytes] | gzip.GzipFile = gzip.GzipFile(fileobj=file, mode="rb") if zipped else file
     number = 0
     try:
-        encoding = "utf-16" if source.read(2) in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
+        encoding = json.detect_encoding(source.read(4))
         source.seek(0)
         text = io.TextIOWrapper(source, encoding)
         try:

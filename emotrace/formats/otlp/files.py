@@ -21,6 +21,8 @@ _LARGEST_MESSAGE = 1 << 30
 
 
 class Otlp(Reader):
+    name = "OTLP, Jaeger or Langfuse"
+
     def __init__(self, subject: str | None, report: Report) -> None:
         super().__init__(subject, report)
         self._held: list[tuple[Told, InputRecord]] = []

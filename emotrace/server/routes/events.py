@@ -1,6 +1,5 @@
 """POST /v1/events."""
 
-import json
 from typing import Any
 
 from fastapi import APIRouter, HTTPException, Request, Response
@@ -9,6 +8,7 @@ from fastapi.concurrency import run_in_threadpool
 from emotrace import metrics
 from emotrace.schemas import limits
 from emotrace.schemas.checking import BadEvent, check_events, event_schema, load_json
+from emotrace.schemas.decoding import decode, undecoded
 from emotrace.server.access import Caller, Writer
 from emotrace.server.answers import Accepted
 from emotrace.server.services import App, Services, Wait
@@ -29,32 +29,29 @@ async def post_events(request: Request, app: App, caller: Writer, wait: Wait = F
 
 
 def _take(app: Services, caller: Caller, body: bytes) -> dict[str, Any]:
-    events, rejected = check_events(_values(body))
+    events, rejected = check_events(_values(decode(body)))
     app.accept(caller.tenant, caller.settings, events)
     metrics.REJECTS.labels("api").inc(len(rejected))
     return {"accepted": len(events), "rejected": rejected}
 
 
-def _values(body: bytes) -> list[Any]:
+def _values(body: str) -> list[Any]:
     """The body's values. In JSON Lines, a line that cannot be read stands as its error."""
-    encoding = json.detect_encoding(body)
-    if encoding != "utf-8":
-        body = body.decode(encoding, "replace").encode()
     whole = _load(body) if body.strip() else []
     if not isinstance(whole, BadEvent):
         values = whole if isinstance(whole, list) else [whole]
-    elif body.lstrip().startswith(b"["):
+    elif body.lstrip().startswith("["):
         raise HTTPException(400, f"the body is {whole}")
     else:
-        values = [line for line in body.split(b"\n") if line.strip()]
+        values = [line for line in body.split("\n") if line.strip()]
         values = values if len(values) > limits.BATCH_EVENTS else [_load(line) for line in values]
     if len(values) > limits.BATCH_EVENTS:
         raise HTTPException(413, f"the body has over {limits.BATCH_EVENTS:,} events; send it in parts")
     return values
 
 
-def _load(data: bytes) -> Any:
+def _load(data: str) -> Any:
     try:
-        return load_json(data)
+        return BadEvent("not UTF-8; send it as UTF-8") if undecoded(data) else load_json(data)
     except BadEvent as error:
         return error

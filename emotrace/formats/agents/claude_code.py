@@ -35,6 +35,8 @@ class _Thread:
 
 
 class ClaudeCode(Reader):
+    name = "Claude Code"
+
     # Its lines change with each release, and are not the user's to mend.
     strict = False
 
@@ -45,8 +47,7 @@ class ClaudeCode(Reader):
         self._seen: set[str] = set()
         self._session = ""
 
-    @staticmethod
-    def recognises(value: dict[str, Any]) -> bool:
+    def recognises(self, value: dict[str, Any]) -> bool:
         if "type" not in value or "role" in value or "messages" in value:
             return False
         return any(mark in value for mark in _MARKS) or "role" in mapping(value.get("message"))

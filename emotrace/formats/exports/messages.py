@@ -15,6 +15,8 @@ _NAMES = ("session", "session_id", "conversation_id", "thread_id")
 
 
 class Messages(Reader):
+    name = "OpenAI or Anthropic messages"
+
     def __init__(self, subject: str | None, report: Report) -> None:
         super().__init__(subject, report)
         self._loose: list[InputRecord] = []
@@ -24,8 +26,7 @@ class Messages(Reader):
         self._logged: dict[str, str] = {}
         self._first_calls: dict[str, tuple[InputRecord, list[Step]]] = {}
 
-    @staticmethod
-    def recognises(value: dict[str, Any]) -> bool:
+    def recognises(self, value: dict[str, Any]) -> bool:
         return is_message(value) or bool(_wrapped(value))
 
     def read(self, record: InputRecord) -> Iterator[Event]:

@@ -11,8 +11,9 @@ from emotrace.schemas.events import Event
 
 
 class Atif(Reader):
-    @staticmethod
-    def recognises(value: dict[str, Any]) -> bool:
+    name = "ATIF"
+
+    def recognises(self, value: dict[str, Any]) -> bool:
         steps = value.get("steps")
         named = label(value.get("schema_version")).upper().startswith("ATIF")
         return isinstance(steps, list) and (named or any("source" in step for step in mappings(steps)))

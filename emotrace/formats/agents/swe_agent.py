@@ -20,8 +20,9 @@ _REFUSALS = (
 
 
 class SweAgent(Reader):
-    @staticmethod
-    def recognises(value: dict[str, Any]) -> bool:
+    name = "SWE-agent"
+
+    def recognises(self, value: dict[str, Any]) -> bool:
         steps = value.get("trajectory")
         return isinstance(steps, list) and ("history" in value or any("action" in s for s in mappings(steps)))
 

@@ -13,11 +13,12 @@ _STOP = "###STOP###"
 
 
 class TauBench(Reader):
+    name = "tau-bench"
+
     # Every results file numbers its tasks from 0, so its first run tells it from the others.
     _file = ""
 
-    @staticmethod
-    def recognises(value: dict[str, Any]) -> bool:
+    def recognises(self, value: dict[str, Any]) -> bool:
         return isinstance(value.get("traj"), list)
 
     def read(self, record: InputRecord) -> Iterable[Event]:

@@ -1,0 +1,1 @@
+"""The transcripts that coding agents write, a file for each agent."""

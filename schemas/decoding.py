@@ -1,0 +1,25 @@
+"""Bytes to text: UTF-8, UTF-16 or UTF-32, with or without a byte-order mark, as `json.loads` reads them."""
+
+import codecs
+import io
+import json
+from typing import IO
+
+NOT_UTF8 = "holds bytes that are not UTF-8, in an encoding that cannot be told; save the file as UTF-8"
+
+# Stands for bytes that cannot be decoded, so that only their record is refused. No valid text holds it.
+_MARK = "\udc80"
+codecs.register_error("emotrace.mark", lambda error: (_MARK, error.end))  # type: ignore[attr-defined]
+
+
+def decode(data: bytes) -> str:
+    return data.decode(json.detect_encoding(data), "emotrace.mark")
+
+
+def text_stream(stream: IO[bytes], head: bytes) -> io.TextIOWrapper:
+    """`head` is how the stream begins. Any line end reads as a newline."""
+    return io.TextIOWrapper(stream, json.detect_encoding(head), "emotrace.mark")
+
+
+def undecoded(text: str) -> bool:
+    return _MARK in text
