@@ -190,7 +190,7 @@ class Fitting:
 
 def _is_found(story: Story, scenario: Record) -> bool:
     pairs = zip(story.memories, story.turns, strict=True)
-    return any(memory.id in scenario["evidence"] and turn.bearing > 0.4 for memory, turn in pairs)
+    return any(memory.id in scenario["evidence"] and turn.relevance > 0.4 for memory, turn in pairs)
 
 
 def print_shares(every: Sequence[Case], offers: Sequence[list[tuple[float, str]]], least: float) -> None:

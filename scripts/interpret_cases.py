@@ -16,11 +16,11 @@ from emotrace.recall.index.subject import SubjectIndex
 from emotrace.recall.interpret.reading import HistorySearch, searches
 from emotrace.schemas.stored.memories import Memory
 from emotrace.schemas.times import parse_time
-from emotrace.scoring.interpret.topics import is_vague, matter_of
+from emotrace.scoring.interpret.topics import is_vague, topic_of
 from emotrace.scoring.vectors import Floats, quantize
 from emotrace.workers.remember.labelling import label
 
-_matter = cache(matter_of)
+_matter = cache(topic_of)
 
 FOLDS, CROWD = 5, 30
 NO_EVIDENCE: Record = {"expected": None, "evidence": [], "session": None}

@@ -1,4 +1,4 @@
-"""How a text is put, as a vector: the lower half of e5-small-v2, run in numpy.
+"""How a text is put, as a vector: the lower half of e5-small-v2, on ONNX Runtime.
 
 A sentence embedder's last layer keeps the topic and loses most of the feeling. Its middle layers keep both.
 """
@@ -7,7 +7,7 @@ import logging
 import threading
 import time
 from collections.abc import Sequence
-from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from emotrace.scoring.vectors import Floats
 
 SOURCE = "intfloat/e5-small-v2"
 
-_WIDTH, _HEADS, _LAYERS, _LAYERS_READ = 384, 12, 6, 2
+_HEADS, _LAYERS, _LAYERS_READ = 12, 6, 2
 _OPENING, _CLOSING = 101, 102
 _MOST_TOKENS = 64
 # Less than a client waits for its answer.
@@ -29,28 +29,18 @@ _log = logging.getLogger(__name__)
 
 class ToneEncoder:
     def __init__(self, source: str = SOURCE) -> None:
-        from safetensors import safe_open
+        import onnxruntime
 
         self._tokens = Tokens(source)
-        used = ("embeddings.", *(f"encoder.layer.{layer}." for layer in range(_LAYERS)))
-        with safe_open(model_file(source, "model.safetensors"), "numpy") as file:
-            names = file.keys()
-            self._tensors: dict[str, Floats] = {n: file.get_tensor(n) for n in names if n.startswith(used)}
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        self._session = onnxruntime.InferenceSession(_graph(source), options, ["CPUExecutionProvider"])
 
     def encode(self, texts: Sequence[str]) -> Floats:
         """For each text, its tokens' mean state after each of the last layers."""
-        rows = [self._ids(text) for text in texts]
-        spans = [slice(*ends) for ends in pairwise(np.cumsum([0, *map(len, rows)]))]
-        words, places, segments = (
-            self._tensors[f"embeddings.{kind}_embeddings.weight"]
-            for kind in ("word", "position", "token_type")
-        )
-        states = np.vstack([words[row] + places[: len(row)] + segments[0] for row in rows])
-        states, means = self._normalized(states, "embeddings"), []
-        for layer in range(_LAYERS):
-            states = self._layer(states, spans, f"encoder.layer.{layer}")
-            means.append([states[span].mean(axis=0) for span in spans])
-        return np.hstack(means[-_LAYERS_READ:])
+        ids = (np.array([self._ids(text)], np.int32) for text in texts)
+        states = (self._session.run(None, {"ids": row, "segments": 0 * row}) for row in ids)
+        return np.vstack([np.dstack(layers).mean(axis=1) for layers in states])
 
     def _ids(self, text: str) -> list[int]:
         """Of a long passage, the start and the end."""
@@ -59,30 +49,54 @@ class ToneEncoder:
             ids = ids[: _MOST_TOKENS // 2] + ids[-_MOST_TOKENS // 2 :]
         return [_OPENING, *ids, _CLOSING]
 
-    def _layer(self, states: Floats, spans: Sequence[slice], name: str) -> Floats:
-        queries, keys, values = (
-            self._dense(states, f"{name}.attention.self.{part}")
-            .reshape(len(states), _HEADS, -1)
-            .swapaxes(0, 1)
-            for part in ("query", "key", "value")
+
+def _graph(source: str) -> bytes:
+    """The published weights under the runtime's own BERT operators."""
+    from onnx import TensorProto, helper, numpy_helper
+    from safetensors.numpy import load_file
+
+    weights = load_file(model_file(source, "model.safetensors"))
+    nodes: list[Any] = []
+    used: dict[str, Any] = {}
+
+    def add(operator: str, *inputs: str | Floats, outputs: int = 1, **attributes: Any) -> str:
+        names = [each if isinstance(each, str) else f"{len(nodes)}.{at}" for at, each in enumerate(inputs)]
+        used.update({name: each for name, each in zip(names, inputs, strict=True) if name is not each})
+        results = [f"{len(nodes)}:{at}" for at in range(outputs)]
+        domain = "" if operator == "MatMul" else "com.microsoft"
+        nodes.append(helper.make_node(operator, names, results, domain=domain, **attributes))
+        return results[0]
+
+    def norm(name: str) -> tuple[Floats, Floats]:
+        return weights[f"{name}.LayerNorm.weight"], weights[f"{name}.LayerNorm.bias"]
+
+    def dense(rows: str, name: str) -> tuple[str, Floats]:
+        return add("MatMul", rows, weights[f"{name}.dense.weight"].T), weights[f"{name}.dense.bias"]
+
+    def residual(rows: str, skipped: str, name: str) -> str:
+        product, bias = dense(rows, name)
+        return add("SkipLayerNormalization", product, skipped, *norm(name), bias, epsilon=1e-12)
+
+    tables = [weights[f"embeddings.{kind}_embeddings.weight"] for kind in ("word", "position", "token_type")]
+    states = [add("EmbedLayerNormalization", "ids", "segments", *tables, *norm("embeddings"), outputs=2)]
+    for layer in (f"encoder.layer.{index}" for index in range(_LAYERS)):
+        parts = [f"{layer}.attention.self.{part}" for part in ("query", "key", "value")]
+        joined = [np.hstack([weights[f"{part}.{kind}"].T for part in parts]) for kind in ("weight", "bias")]
+        attended = add("Attention", states[-1], *joined, num_heads=_HEADS)
+        mixed = residual(attended, states[-1], f"{layer}.attention.output")
+        states.append(
+            residual(add("BiasGelu", *dense(mixed, f"{layer}.intermediate")), mixed, f"{layer}.output")
         )
-        attended = np.empty_like(states)
-        for span in spans:
-            scores = queries[:, span] @ keys[:, span].swapaxes(1, 2) * (_WIDTH // _HEADS) ** -0.5
-            shares = np.exp(scores - scores.max(axis=2, keepdims=True))
-            mixed = shares @ values[:, span] / shares.sum(axis=2, keepdims=True)
-            attended[span] = mixed.swapaxes(0, 1).reshape(-1, _WIDTH)
-        states = states + self._dense(attended, f"{name}.attention.output.dense")
-        states = self._normalized(states, f"{name}.attention.output")
-        wide = _gelu(self._dense(states, f"{name}.intermediate.dense"))
-        return self._normalized(states + self._dense(wide, f"{name}.output.dense"), f"{name}.output")
-
-    def _dense(self, rows: Floats, name: str) -> Floats:
-        return rows @ self._tensors[f"{name}.weight"].T + self._tensors[f"{name}.bias"]
-
-    def _normalized(self, rows: Floats, name: str) -> Floats:
-        scaled: Floats = (rows - rows.mean(axis=1, keepdims=True)) / rows.std(axis=1, keepdims=True)
-        return scaled * self._tensors[f"{name}.LayerNorm.weight"] + self._tensors[f"{name}.LayerNorm.bias"]
+    given = [
+        helper.make_tensor_value_info(name, TensorProto.INT32, [1, None]) for name in ("ids", "segments")
+    ]
+    read = [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in states[-_LAYERS_READ:]]
+    graph = helper.make_graph(
+        nodes, "tone", given, read, list(map(numpy_helper.from_array, used.values(), used))
+    )
+    versions = [helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)]
+    model: bytes = helper.make_model(graph, opset_imports=versions, ir_version=8).SerializeToString()
+    return model
 
 
 class OnFirstUse:
@@ -114,8 +128,3 @@ class OnFirstUse:
             _log.warning("Interpreting without %s, and so less well: %s", self._source, first_line(error))
         finally:
             self._settled.set()
-
-
-def _gelu(x: Floats) -> Floats:
-    curved: Floats = 0.5 * x * (1 + np.tanh(x * (0.7978846 + 0.0356774 * x * x)))
-    return curved

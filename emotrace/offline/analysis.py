@@ -1,10 +1,11 @@
 """Run the detector over any number of events in bounded memory, however their sessions are interleaved."""
 
 import sqlite3
-from collections import OrderedDict, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 
+from cachetools import LRUCache
 from msgspec import Struct, field, msgpack
 
 from emotrace.offline.reading import scratch_database
@@ -62,7 +63,7 @@ class _SessionCache:
 
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
-        self._sessions: OrderedDict[tuple[str, str, str], AnalysedSession] = OrderedDict()
+        self._sessions: LRUCache[tuple[str, str, str], AnalysedSession] = LRUCache(_SESSIONS_IN_MEMORY)
         self._steps: defaultdict[int, list[Step]] = defaultdict(list)
         self._session_count = self._step_count = 0
         database.executescript(
@@ -74,7 +75,6 @@ class _SessionCache:
     def session_of(self, event: Event) -> AnalysedSession:
         key = event.tenant, event.subject, event.session
         if session := self._sessions.get(key):
-            self._sessions.move_to_end(key)
             return session
         query = "SELECT session FROM sessions WHERE key = ?"
         if row := self._database.execute(query, (msgpack.encode(key),)).fetchone():
@@ -82,9 +82,9 @@ class _SessionCache:
         else:
             self._session_count += 1
             session = AnalysedSession(self._session_count, *key, str((event.metadata or {}).get("file", "")))
-        self._sessions[key] = session
-        if len(self._sessions) > _SESSIONS_IN_MEMORY:
+        if len(self._sessions) == _SESSIONS_IN_MEMORY:
             self._spill_session()
+        self._sessions[key] = session
         return session
 
     def add_step(self, session: AnalysedSession, step: Step) -> None:
@@ -103,7 +103,7 @@ class _SessionCache:
             yield _SESSION.decode(data), [step for (chunk,) in chunks for step in _STEPS.decode(chunk)]
 
     def _spill_session(self) -> None:
-        key, session = self._sessions.popitem(last=False)
+        key, session = self._sessions.popitem()
         row = session.number, msgpack.encode(key), msgpack.encode(session)
         self._database.execute("REPLACE INTO sessions VALUES (?, ?, ?)", row)
 

@@ -21,14 +21,14 @@ def imprint_fields(memory: Memory, index: SubjectIndex, latest: float) -> dict[s
     """`latest` is the moment of the subject's latest memory, which ages are counted from."""
     imprint = memory.imprint or Imprint()
     rehearsals, importance = imprint.rehearsals, vividness.importance_of(memory)
-    stability = vividness.stability(rehearsals)
+    stability = decay.stability(rehearsals)
     idle_hours = max(0.0, latest - decay.last_rehearsed(memory)) / 3_600
     age_days = max(0.0, latest - memory.moment) / 86_400
     return {
         "emotion_before": imprint.emotion_before or None,
         "narrative": imprint.narrative or None,
         "importance": importance,
-        "vividness": float(vividness.vividness(importance, age_days, stability)),
+        "vividness": float(decay.vividness(importance, age_days, stability)),
         "strength": float(decay.strength(idle_hours, pad(memory.affect)[1], rehearsals)),
         "stability": float(stability),
         "uses": imprint.uses,

@@ -3,7 +3,7 @@
 from emotrace.recall.candidates import Signal
 from emotrace.recall.signals import affective, spaces
 from emotrace.recall.signals.resonance import resonance
-from emotrace.scoring.affect.vividness import recency
+from emotrace.scoring.affect.decay import recency
 
 AFFECTIVE_STRATEGIES: dict[str, dict[str, tuple[Signal, float]]] = {
     # VividEmbed's.

@@ -65,7 +65,7 @@ def strengths(index: "SubjectIndex", rows: Rows, latest: float) -> Numbers:
 def vividnesses(index: "SubjectIndex", rows: Rows, latest: float) -> Numbers:
     importance, rehearsals = (index.column(STORED[name])[rows] for name in ("importance", "rehearsals"))
     age_days = (latest - index.moments[rows]) / 86_400
-    return vividness.vividness(importance, age_days, vividness.stability(rehearsals))
+    return decay.vividness(importance, age_days, decay.stability(rehearsals))
 
 
 AGEING = {"strength": strengths, "vividness": vividnesses}

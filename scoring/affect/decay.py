@@ -1,7 +1,7 @@
-"""Forgetting by a power law, slowed by arousal and by spaced use, with a floor for arousing memories.
+"""Every curve by which something fades with age.
 
-After ACT-R's retention function, with the constants of the emotional-memory library. That counts age in
-seconds, which leaves almost nothing after a day; here it is counted in hours.
+`strength` is ACT-R's power law with the constants of the emotional-memory library, but counts age in hours:
+in seconds it leaves almost nothing after a day. `vividness`, `stability` and `recency` are VividEmbed's.
 """
 
 import numpy as np
@@ -26,6 +26,40 @@ def strength(idle_hours: Values, arousal: Values, rehearsals: Values) -> Numbers
     exponent = 0.5 * (1 - (1 + arousal) / 4) / (1 + 0.1 * rehearsals)
     left: Numbers = np.maximum((1 + idle_hours) ** -exponent, FLOOR * (arousal >= AROUSING))
     return left
+
+
+def stability(rehearsals: Values) -> Numbers:
+    """Days in which vividness falls to 1/e: three at first, and more with each spaced use.
+
+    >>> stability(np.array([0, 1, 20])).round(1)
+    array([  3. ,   5.4, 180. ])
+    """
+    days: Numbers = np.minimum(3 * 1.8 ** np.minimum(rehearsals, 10), 180)
+    return days
+
+
+def vividness(importance: Values, age_days: Values, stability: Values) -> Numbers:
+    """How much of each memory's importance is left; `stability` is in days.
+
+    >>> vividness(np.array([1.0]), np.array([3.0]), np.array([3.0])).round(2)
+    array([0.37])
+    """
+    left: Numbers = importance * np.exp(-age_days / stability)
+    return left
+
+
+def recency(age_days: Numbers) -> Numbers:
+    return halved(age_days, half_life=5)
+
+
+def halved(age: Values, half_life: float) -> Numbers:
+    left: Numbers = np.exp2(-np.asarray(age) / half_life)
+    return left
+
+
+def hyperbolic(age: Numbers, half_life: float) -> Numbers:
+    """Unlike `halved`, it still tells old from older."""
+    return 1 / (1 + age / half_life)
 
 
 def last_rehearsed(memory: Memory) -> float:

@@ -12,6 +12,7 @@ import numpy as np
 
 from emotrace.schemas.stored.affect import Imprint, Link
 from emotrace.schemas.stored.memories import Memory
+from emotrace.scoring.affect.decay import halved
 from emotrace.scoring.affect.mood import CHARGED, charge, pad
 from emotrace.scoring.affect.window import Window
 from emotrace.scoring.vectors import Numbers
@@ -108,4 +109,4 @@ def _nearness(memory: Memory, previous: Memory) -> float:
     # Arrival times say how fast a file was read, not how fast its session went.
     if memory.time is None or previous.time is None:
         return 1.0
-    return float(0.5 ** (abs(memory.time - previous.time) / _HOUR))
+    return float(halved(abs(memory.time - previous.time), _HOUR))

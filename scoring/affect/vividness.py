@@ -1,10 +1,11 @@
-"""Vividness, mood congruence and recency, with VividEmbed's constants. Ages are in days."""
+"""Importance and mood congruence, with VividEmbed's constants. Ages are in days."""
 
 import numpy as np
 
 from emotrace.schemas.stored.affect import Pad
 from emotrace.schemas.stored.memories import Memory
-from emotrace.scoring.vectors import Numbers, Values
+from emotrace.scoring.affect.decay import vividness
+from emotrace.scoring.vectors import Numbers
 
 # VividEmbed describes the cap and its fading but gives no figures for them.
 _GLOOM_CAP = 0.5
@@ -13,26 +14,6 @@ _GLOOM_DAYS = 14
 
 def importance_of(memory: Memory) -> float:
     return 0.5 if memory.importance is None else memory.importance
-
-
-def stability(rehearsals: Values) -> Numbers:
-    """Days in which vividness falls to 1/e: three at first, and more with each spaced use.
-
-    >>> stability(np.array([0, 1, 20])).round(1)
-    array([  3. ,   5.4, 180. ])
-    """
-    days: Numbers = np.minimum(3 * 1.8 ** np.minimum(rehearsals, 10), 180)
-    return days
-
-
-def vividness(importance: Values, age_days: Values, stability: Values) -> Numbers:
-    """How much of each memory's importance is left; `stability` is in days.
-
-    >>> vividness(np.array([1.0]), np.array([3.0]), np.array([3.0])).round(2)
-    array([0.37])
-    """
-    left: Numbers = importance * np.exp(-age_days / stability)
-    return left
 
 
 def congruence(points: Numbers, mood: Pad, age_days: Numbers) -> Numbers:
@@ -46,12 +27,7 @@ def congruence(points: Numbers, mood: Pad, age_days: Numbers) -> Numbers:
     """
     agreement = np.clip((points * mood).sum(axis=1), -1, 1)
     if mood[0] < 0:
-        faded = np.minimum(agreement, _GLOOM_CAP) * np.exp(-age_days / _GLOOM_DAYS)
+        faded = vividness(np.minimum(agreement, _GLOOM_CAP), age_days, _GLOOM_DAYS)
         agreement = np.where(points[:, 0] < 0, np.minimum(agreement, faded), agreement)
     suited: Numbers = (1 + agreement) / 2
     return suited
-
-
-def recency(age_days: Numbers) -> Numbers:
-    """Halves every five days."""
-    return np.exp2(-age_days / 5)

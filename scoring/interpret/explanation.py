@@ -24,7 +24,7 @@ class Citation(NamedTuple):
 def explain(emotion: str, course: Course, quotes: Sequence[Citation]) -> str:
     """`quotes` are oldest first.
 
-    >>> explain("sad", "bad", [Quote("2026-03-02", "He forgot."), Quote("", "He forgot again.")])
+    >>> explain("sad", "bad", [Citation("2026-03-02", "He forgot."), Citation("", "He forgot again.")])
     'Probably sad: this has gone badly before. On 2026-03-02: “He forgot.” Then: “He forgot again.”'
     """
     told = (

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from emotrace.schemas.stored.affect import Pad
+from emotrace.scoring.affect.decay import halved
 from emotrace.scoring.affect.emotions import EMOTIONS
 from emotrace.scoring.interpret.logistic import Features, Models, chance
 from emotrace.scoring.interpret.outcomes import is_request, outcome
@@ -39,7 +40,7 @@ class PastTurn(NamedTuple):
     tone: Floats
     # Whether the producer gave the affect; otherwise it is estimated.
     supplied: bool = False
-    bearing: float = 1.0
+    relevance: float = 1.0
     age_days: float = 0.0
 
 
@@ -64,7 +65,7 @@ def judge(
     present: PastTurn, past: Sequence[PastTurn], felt: Feelings, models: Models
 ) -> Interpretation | None:
     """None where the turns are too few, or none of them supports the reading. `past` is oldest first."""
-    told = sum(turn.bearing * _trust(turn) for turn in past)
+    told = sum(turn.relevance * _trust(turn) for turn in past)
     if told < _LEAST_TOLD or felt.force.max() < _LEAST_FELT:
         return None
     good = float(chance(course_features(present, past, felt, models), models.course))
@@ -109,7 +110,7 @@ def feelings(turns: Sequence[PastTurn], models: Models) -> Feelings:
     valences = np.asarray(features["valence"])
     force = np.where(supplied, np.minimum(np.abs(valences) / _CLEAR_LABEL, 1), chance(features, models.felt))
     sign = np.where(supplied, np.sign(valences), 2 * chance(features, models.good) - 1)
-    return Feelings(force * [turn.bearing * (_trust(turn) > 0) for turn in turns], sign)
+    return Feelings(force * [turn.relevance * (_trust(turn) > 0) for turn in turns], sign)
 
 
 def amount_features(past: Sequence[PastTurn], felt: Feelings) -> Features:
@@ -146,8 +147,8 @@ def _standing(past: Sequence[PastTurn], felt: Feelings, taken: float) -> Numbers
 
 def _focused(past: Sequence[PastTurn], felt: Feelings) -> Numbers:
     """The force of each turn, which is slight where others are much likelier to be on the matter."""
-    bearing = np.array([turn.bearing for turn in past])
-    force: Numbers = felt.force * (bearing / bearing.max()) ** 2
+    relevance = np.array([turn.relevance for turn in past])
+    force: Numbers = felt.force * (relevance / relevance.max()) ** 2
     return force
 
 
@@ -156,7 +157,7 @@ def _trust(turn: PastTurn) -> float:
 
 
 def _fresh(past: Sequence[PastTurn]) -> Numbers:
-    return np.maximum([0.5 ** (turn.age_days / _HALF_LIFE_DAYS) for turn in past], _NEVER_BELOW)
+    return np.maximum(halved(np.array([turn.age_days for turn in past]), _HALF_LIFE_DAYS), _NEVER_BELOW)
 
 
 def _point(past: Sequence[PastTurn], signs: Numbers, weights: Numbers) -> Numbers:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from emotrace.scoring.interpret.logistic import Features, Model, chance
-from emotrace.scoring.interpret.topics import Matter, about_whom, departures
+from emotrace.scoring.interpret.topics import TurnTopic, about_whom, departures
 from emotrace.scoring.vectors import Floats, Numbers
 
 # The nearest unrelated turn comes nearer as a history grows between these sizes.
@@ -24,8 +24,8 @@ _USUAL_FIT = 0.15
 class Comparison(NamedTuple):
     """The present beside some past turns, oldest first."""
 
-    present: Matter
-    past: Sequence[Matter]
+    present: TurnTopic
+    past: Sequence[TurnTopic]
     # Each turn's cosine to the present's matter, to all its words together, and to each of them.
     closeness: Floats
     to_whole: Floats
@@ -38,7 +38,7 @@ class Comparison(NamedTuple):
     among: int
 
 
-def bearing(compared: Comparison, by_itself: Model, with_others: Model) -> Numbers:
+def relevance(compared: Comparison, by_itself: Model, with_others: Model) -> Numbers:
     """The chance that each turn belongs to the nearest story."""
     own = alone(compared)
     second = chance({**own, **in_company(compared, chance(own, by_itself))}, with_others)
@@ -100,12 +100,12 @@ def in_company(compared: Comparison, first: Numbers) -> Features:
     }
 
 
-def sameness(compared: Comparison, bearings: Numbers) -> Features:
+def sameness(compared: Comparison, relevances: Numbers) -> Features:
     """A look-alike owes its closeness to a word or two, and the present puts those to another use."""
     present, past, own = compared.present, compared.past, alone(compared)
-    shares = bearings**2 + 1e-9
+    shares = relevances**2 + 1e-9
     shares /= shares.sum()
-    story = [turn for turn, each in zip(past, bearings, strict=True) if each >= min(0.5, bearings.max())]
+    story = [turn for turn, each in zip(past, relevances, strict=True) if each >= min(0.5, relevances.max())]
     new = np.array([not any(turn.has(term, word) for turn in story) for term, word in present.words.items()])
     fit = (shares @ compared.to_words)[new] - _USUAL_FIT
     unnamed = not (present.has_people or present.pronouns)
@@ -122,7 +122,7 @@ def sameness(compared: Comparison, bearings: Numbers) -> Features:
     return {
         **{name: shares @ np.asarray(own[name]) for name in averaged},
         **departures(present, {term for term, each in zip(present.words, new, strict=True) if each}),
-        "likeliest": bearings.max(),
+        "likeliest": relevances.max(),
         "new_words": math.log1p(min(new.sum(), _MOST_NEW_WORDS)),
         "nothing_new": not new.any(),
         "shared_twice": any(sum(turn.has(*each) for turn in story) > 1 for each in present.words.items()),
@@ -136,6 +136,6 @@ def sameness(compared: Comparison, bearings: Numbers) -> Features:
     }
 
 
-def _same_cast(one: Matter, other: Matter) -> int:
+def _same_cast(one: TurnTopic, other: TurnTopic) -> int:
     """1 if they may be about one person, -1 if they are about two, and otherwise 0."""
     return {"same": 1, "other": -1}.get(about_whom(one, other), one.may_mean(other) or other.may_mean(one))

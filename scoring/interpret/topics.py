@@ -84,7 +84,7 @@ _DEPARTURES = {
 _IN_PERSON = re.compile(r"(?<!'s )(?<!NEW )(?<!the )(?<!\ba )(?<!new )WHO(?! (?:of|at|from) )")
 
 
-class Matter(NamedTuple):
+class TurnTopic(NamedTuple):
     # As terms of `scoring/text/words.py`. A name may also be that of a pet, a firm or a place.
     names: frozenset[str]
     relations: frozenset[str]
@@ -112,14 +112,14 @@ class Matter(NamedTuple):
         """Whether it holds another turn's word, or another word for the same relation."""
         return term in self.words or term in self.names or _relation(word) in self.relations
 
-    def may_mean(self, other: "Matter") -> bool:
+    def may_mean(self, other: "TurnTopic") -> bool:
         """Whether it names nobody, and its he or she could be someone that the other speaks of."""
         if self.has_people or not self.pronouns:
             return False
         known = other.pronouns | {_PRONOUN_OF[each] for each in other.relations if each in _PRONOUN_OF}
         return not known.isdisjoint(self.pronouns) if known else other.has_people
 
-    def known_as(self, aliases: Collection[tuple[str, str]]) -> "Matter":
+    def known_as(self, aliases: Collection[tuple[str, str]]) -> "TurnTopic":
         """With the relation of each name, and the name of each relation that only one person has."""
         relations = self.relations | {relation for name, relation in aliases if name in self.names}
         names = {name for name, relation in aliases if relation in self.relations}
@@ -128,14 +128,14 @@ class Matter(NamedTuple):
         )
 
 
-def matter_of(text: str) -> Matter:
+def topic_of(text: str) -> TurnTopic:
     """
-    >>> matter = matter_of("Priya cancelled Mum's dinner again. It's fine, honestly.")
+    >>> matter = topic_of("Priya cancelled Mum's dinner again. It's fine, honestly.")
     >>> set(matter.names), set(matter.relations), sorted(matter.words)
     ({'priya'}, {'mother'}, ['dinner', 'mum', 'priya'])
-    >>> matter_of("No worries, it doesn't matter.").words
+    >>> topic_of("No worries, it doesn't matter.").words
     {}
-    >>> sorted(matter_of("My sister's landlord rang.").relations)
+    >>> sorted(topic_of("My sister's landlord rang.").relations)
     ['sister', "sister's landlord"]
     """
     text = text[:_MOST_CHARACTERS]
@@ -159,7 +159,7 @@ def matter_of(text: str) -> Matter:
         for one, other in (pair, pair[::-1])
         if one in named and other in relations
     }
-    return Matter(
+    return TurnTopic(
         frozenset(named.values()),
         frozenset(relations.values()),
         words,
@@ -170,7 +170,7 @@ def matter_of(text: str) -> Matter:
     )
 
 
-def about_whom(one: Matter, other: Matter) -> Literal["same", "other", "unsaid"]:
+def about_whom(one: TurnTopic, other: TurnTopic) -> Literal["same", "other", "unsaid"]:
     """Names settle it before relations do, since one can have two aunts."""
     if one.names & other.words.keys() or other.names & (one.names | one.words.keys()):
         return "same"
@@ -181,10 +181,10 @@ def about_whom(one: Matter, other: Matter) -> Literal["same", "other", "unsaid"]
     return "unsaid"
 
 
-def departures(present: Matter, new: Collection[str]) -> dict[str, bool]:
+def departures(present: TurnTopic, new: Collection[str]) -> dict[str, bool]:
     """How the terms that are `new` to a story stand to those that it shares with the present.
 
-    >>> found = departures(matter_of("The swim coach rang."), {"swim", "rang"})
+    >>> found = departures(topic_of("The swim coach rang."), {"swim", "rang"})
     >>> [name for name, holds in found.items() if holds]
     ['another_kind', 'another_thing', 'the_new']
     """
@@ -202,7 +202,7 @@ def is_vague(text: str) -> bool:
     >>> [is_vague(text) for text in ("It's fine, I'm not fussed.", "He chose a venue.", "The rota is fine.")]
     [True, True, False]
     """
-    matter, text = matter_of(text), text[:_MOST_CHARACTERS].lower()
+    matter, text = topic_of(text), text[:_MOST_CHARACTERS].lower()
     pointed = any(term in matter.words for word in _DETERMINED.findall(text) for term in terms(word))
     return not matter.has_people and (bool(matter.pronouns) or (len(matter.words) < 2 and not pointed))
 
@@ -213,7 +213,7 @@ def without_stance(text: str) -> str:
     >>> without_stance("The rota is up. It's fine, really. How long do I boil an egg?")
     'The rota is up.'
     """
-    matters = ((each, matter_of(each)) for each in _SENTENCE_END.split(text[:_MOST_CHARACTERS]))
+    matters = ((each, topic_of(each)) for each in _SENTENCE_END.split(text[:_MOST_CHARACTERS]))
     telling = (
         each for each, matter in matters if matter.has_people or (matter.words and not is_request(each))
     )
@@ -226,11 +226,11 @@ def shape_of(text: str) -> str:
     >>> shape_of("The pottery class was moved to Monday.")
     'The was moved to Monday.'
     """
-    named = matter_of(text).words.keys()
+    named = topic_of(text).words.keys()
     return " ".join(word for word in text[:_MOST_CHARACTERS].split() if named.isdisjoint(terms(word)))
 
 
-def search_terms(matter: Matter) -> list[str]:
+def search_terms(matter: TurnTopic) -> list[str]:
     """Its terms, with every word for each of its relations."""
     synonyms = (word for word, relation in _RELATION_OF.items() if relation in matter.relations)
     return sorted({*matter.words, *matter.names, *terms(" ".join(synonyms))})

@@ -25,16 +25,16 @@ def root_hashes(terms: Iterable[str]) -> bytes:
 
 
 def shared(asked: bytes, texts: Sequence[bytes]) -> Floats:
-    """How many of the asked prints each text has.
+    """How many of the asked hashes each text has.
 
-    >>> shared(root_prints(["promozione", "lavoro"]), [root_prints(["promosso"]), b"", root_prints(["mare"])])
+    >>> shared(root_hashes(["promozione", "lavoro"]), [root_hashes(["promosso"]), b"", root_hashes(["mare"])])
     array([1., 0., 0.], dtype=float32)
     """
     wanted = np.zeros(_SPACE, np.bool_)
     wanted[np.frombuffer(asked, np.uint16)] = True
     # No print is zero, so a zero can end each text.
-    prints = np.frombuffer(b"\0\0".join(texts), np.uint16)
-    owners = (prints == 0).nonzero()[0].searchsorted(wanted.take(prints).nonzero()[0])
+    hashes = np.frombuffer(b"\0\0".join(texts), np.uint16)
+    owners = (hashes == 0).nonzero()[0].searchsorted(wanted.take(hashes).nonzero()[0])
     return np.bincount(owners, minlength=len(texts)).astype(np.float32)
 
 

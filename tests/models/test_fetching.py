@@ -15,7 +15,7 @@ from emotrace.models.embedder import MINILM_ONNX, ONNX_WEIGHTS
 from emotrace.models.hub import model_file
 from emotrace.models.loading import embedder_name, load_embedder
 
-LOAD = "from emotrace.models.embedder import load_embedder; load_embedder('minilm')"
+LOAD = "from emotrace.models.loading import load_embedder; load_embedder('minilm')"
 
 
 def python(code, **variables):
@@ -110,7 +110,7 @@ def test_absent_extra_says_what_to_install(monkeypatch):
 
 
 def test_naming_an_embedder_imports_no_model_library():
-    code = "import sys, emotrace.models.affect, emotrace.models.embedder as e; e.embedder_name('fast'); "
+    code = "import sys, emotrace.models.affect, emotrace.models.loading as e; e.embedder_name('fast'); "
     loaded = set(python(code + "print(*sys.modules)").stdout.split())
     assert "numpy" in loaded
     assert not loaded & {"huggingface_hub", "onnx", "onnxruntime", "tokenizers", "torch"}

@@ -5,7 +5,8 @@ It is the only writer of a subject's memories.
 
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import islice
+
+from cachetools import LRUCache
 
 from emotrace import metrics
 from emotrace.schemas.stored.items import Confirm, Draft, EditBlock, Erase, Restore, Revise
@@ -45,8 +46,8 @@ class Remember(Stage):
 
     def __init__(self, resources: Resources, partition: int) -> None:
         super().__init__(resources, partition)
-        # By tenant and subject, least recently used first.
-        self._windows: dict[tuple[str, str], Window] = {}
+        # By tenant and subject.
+        self._windows: LRUCache[tuple[str, str], Window] = LRUCache(_CACHED_WINDOWS)
 
     def process(self, entries: Sequence[Entry], effects: Effects) -> None:
         self.resources.check_embedder()
@@ -72,8 +73,6 @@ class Remember(Stage):
             store.save(effects.writes)
             if subject.window and subject.window.affect_state.order:
                 self._windows[key] = subject.window
-        for key in list(islice(self._windows, max(0, len(self._windows) - _CACHED_WINDOWS))):
-            del self._windows[key]
 
     def _read(self, memories: list[Memory], to_label: list[Memory]) -> None:
         """Run the models, once for the whole batch. A fine-tuned encoder must wait for labels and stamps."""

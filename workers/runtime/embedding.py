@@ -3,9 +3,9 @@
 import hashlib
 import threading
 from collections.abc import Sequence
-from itertools import islice
 
 import numpy as np
+from cachetools import LRUCache
 
 from emotrace.errors import Unavailable
 from emotrace.models.embedder import Embedder
@@ -21,8 +21,8 @@ _CACHED_TEXTS = 16_000
 class Vectorizer:
     def __init__(self, embedder: Embedder) -> None:
         self._embedder = embedder
-        # By digest, so that no text outlives its erasure here; least recently used first.
-        self._rows: dict[bytes, bytes] = {}
+        # By digest, so that no text outlives its erasure here.
+        self._rows: LRUCache[bytes, bytes] = LRUCache(_CACHED_TEXTS)
         self._lock = threading.Lock()
 
     def fill(self, memories: Sequence[Memory]) -> None:
@@ -31,13 +31,11 @@ class Vectorizer:
         texts = [{_digest(text): text for text in self._texts(memory)} for memory in bare]
         wanted = {key: text for each in texts for key, text in each.items()}
         with self._lock:
-            rows = {key: self._rows.pop(key) for key in wanted if key in self._rows}
+            rows = {key: self._rows[key] for key in wanted if key in self._rows}
             if new := {key: text for key, text in wanted.items() if key not in rows}:
                 embedded = quantize(self._embed(list(new.values())))
                 rows.update(zip(new, map(np.ndarray.tobytes, embedded), strict=True))
             self._rows.update(rows)
-            for key in list(islice(self._rows, max(0, len(self._rows) - _CACHED_TEXTS))):
-                del self._rows[key]
         for memory, each in zip(bare, texts, strict=True):
             memory.vectors = b"".join(rows[key] for key in each)
 

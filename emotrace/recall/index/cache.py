@@ -1,12 +1,12 @@
 """The indexes of recently used subjects, each following its subject's change log in Redis."""
 
 import threading
-from collections import OrderedDict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import msgspec
+from cachetools import LRUCache
 from redis import Redis
 
 from emotrace.recall.index.subject import SubjectIndex
@@ -69,10 +69,11 @@ class Indexes:
     """Bounded in bytes, except that the index in use is always kept."""
 
     def __init__(self, redis: Redis, dimensions: int, most_bytes: int) -> None:
-        self._redis, self._dimensions, self._most_bytes = redis, dimensions, most_bytes
-        self._followers: OrderedDict[str, _Follower] = OrderedDict()
+        self._redis, self._dimensions = redis, dimensions
+        self._followers: LRUCache[str, _Follower] = LRUCache(
+            most_bytes, lambda follower: min(follower.charged, most_bytes)
+        )
         self._lock = threading.Lock()
-        self._bytes = 0
 
     @contextmanager
     def open(self, where: SubjectKeys, version: bytes | None = None) -> Iterator[SubjectIndex]:
@@ -80,7 +81,6 @@ class Indexes:
         with self._lock:
             follower = self._followers.get(where.changes) or _Follower(where, self._dimensions)
             self._followers[where.changes] = follower
-            self._followers.move_to_end(where.changes)
         with follower.lock:
             try:
                 if follower.version != version:
@@ -102,10 +102,7 @@ class Indexes:
         with self._lock:
             if self._followers.get(follower.where.changes) is not follower:
                 return
-            size = _BASE_BYTES + follower.index.nbytes
-            self._bytes += size - follower.charged
-            follower.charged = size
-            if not follower.version:
-                self._bytes -= self._followers.pop(follower.where.changes).charged
-            while self._bytes > self._most_bytes and len(self._followers) > 1:
-                self._bytes -= self._followers.popitem(last=False)[1].charged
+            del self._followers[follower.where.changes]
+            if follower.version:
+                follower.charged = _BASE_BYTES + follower.index.nbytes
+                self._followers[follower.where.changes] = follower

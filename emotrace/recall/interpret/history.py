@@ -13,7 +13,7 @@ from emotrace.recall.index.subject import NO_ROW, SubjectIndex
 from emotrace.schemas.stored.memories import Memory
 from emotrace.scoring.interpret.outcomes import is_request
 from emotrace.scoring.interpret.story import Comparison
-from emotrace.scoring.interpret.topics import Matter, matter_of, search_terms, shape_of, without_stance
+from emotrace.scoring.interpret.topics import TurnTopic, search_terms, shape_of, topic_of, without_stance
 from emotrace.scoring.vectors import Floats, unit
 
 # How many turns each way of looking may bring.
@@ -43,7 +43,7 @@ def candidates(
 ) -> PastTurns | None:
     """The subject's own turns that may be on the matter of `text`, less those to `skip`."""
     said, text = text, without_stance(text)
-    present = matter_of(text)
+    present = topic_of(text)
     own = index.column(_own) == 1
     own[[index.rows[memory.id] for memory in skip]] = False
     if not present.words or not own.any():
@@ -55,7 +55,7 @@ def candidates(
         index.embeddings.vectors(rows),
         _floor(embedder),
     )
-    past = [matter_of(memory.text) for memory in memories]
+    past = [topic_of(memory.text) for memory in memories]
     aliases = {alias for matter in (present, *past) for alias in matter.aliases}
     present = present.known_as(aliases)._replace(words=dict(islice(present.words.items(), _MOST_WORDS)))
     cosines = _above(vectors @ embedder.embed([said, *present.words.values()]).T, floor)
@@ -95,7 +95,7 @@ def _closeness(index: SubjectIndex, embedder: Embedder, text: str) -> Floats:
     return np.asarray(closeness, np.float32)
 
 
-def _shortlist(index: SubjectIndex, matter: Matter, closeness: Floats, own: Mask) -> Rows:
+def _shortlist(index: SubjectIndex, matter: TurnTopic, closeness: Floats, own: Mask) -> Rows:
     """The nearest, their kin, and the latest that are near or share a word: a story's end counts most."""
     rows = np.flatnonzero(own)
     nearest = rows[highest(closeness[rows], _EACH, index.tiebreaks[rows])]

@@ -24,8 +24,8 @@ from emotrace.scoring.interpret.interpretation import (
     judge,
 )
 from emotrace.scoring.interpret.logistic import Features, Models, chance, fitted
-from emotrace.scoring.interpret.story import bearing, sameness
-from emotrace.scoring.interpret.topics import is_vague, matter_of
+from emotrace.scoring.interpret.story import relevance, sameness
+from emotrace.scoring.interpret.topics import is_vague, topic_of
 from emotrace.scoring.vectors import Floats
 
 Tones = Callable[[Sequence[str]], Floats]
@@ -36,7 +36,7 @@ LEAST_CHANCE, LEAST_TONELESS_CHANCE = 0.5, 0.7
 _DAY = 86_400
 _CONTEXT_CHARACTERS = 300
 _SHORT_WORDS = 8
-_LEAST_BEARING, _MOST_TURNS = 0.25, 12
+_LEAST_RELEVANCE, _MOST_TURNS = 0.25, 12
 
 
 class HistorySearch(NamedTuple):
@@ -123,20 +123,22 @@ def stories(
     searched: Iterable[HistorySearch], present: PastTurn, tones: Tones, latest: float, models: Models
 ) -> Iterator[Story]:
     """For each search, the story that it found; and then only what was just said."""
+    toned: dict[str, Floats] = {}
 
     def story(past: list[tuple[Memory, float]]) -> Story:
         past = sorted(past, key=lambda each: order(each[0]))
-        toned = tones([memory.text for memory, _ in past])
-        turns = [_turn(*each, tone, latest) for each, tone in zip(past, toned, strict=True)]
+        if new := [memory.text for memory, _ in past if memory.text not in toned]:
+            toned.update(zip(new, tones(new), strict=True))
+        turns = [_turn(memory, share, toned[memory.text], latest) for memory, share in past]
         return Story([memory for memory, _ in past], turns, feelings(turns, models), None)
 
     for found, just_said in searched:
         said = [(memory, 1.0) for memory in just_said]
         if found:
-            bearings = bearing(found.compared, models.alone, models.in_company)
-            if past := _likeliest(found.memories, bearings.tolist()):
+            relevances = relevance(found.compared, models.alone, models.in_company)
+            if past := _likeliest(found.memories, relevances.tolist()):
                 told = story(past + said)
-                signs = {**sameness(found.compared, bearings), **amount_features(told.turns, told.felt)}
+                signs = {**sameness(found.compared, relevances), **amount_features(told.turns, told.felt)}
                 yield told._replace(signs=signs | {"tone": present.tone, "carried_on": bool(said)})
         if said:
             yield story(said)
@@ -150,10 +152,12 @@ def readings(told: Iterable[Story], present: PastTurn, models: Models) -> Iterat
             yield PresentReading(story, judged, float(own))
 
 
-def _likeliest(memories: Sequence[Memory], bearings: Sequence[float]) -> list[tuple[Memory, float]]:
+def _likeliest(memories: Sequence[Memory], relevances: Sequence[float]) -> list[tuple[Memory, float]]:
     """Of a long story, the end."""
     past = [
-        each for each in zip(memories, bearings, strict=True) if each[1] > _LEAST_BEARING and each[0].affect
+        each
+        for each in zip(memories, relevances, strict=True)
+        if each[1] > _LEAST_RELEVANCE and each[0].affect
     ]
     return sorted(past, key=lambda each: each[1] > 0.5)[-_MOST_TURNS:]
 
@@ -162,16 +166,14 @@ def _context(before: list[Memory]) -> list[Memory]:
     """The latest turn that names a matter, with those after it; failing that, all of them."""
     for place, memory in reversed(list(enumerate(before))):
         text = memory.text[:_CONTEXT_CHARACTERS]
-        if matter_of(text).has_people or (memory.role != "agent" and not is_vague(text)):
+        if topic_of(text).has_people or (memory.role != "agent" and not is_vague(text)):
             return before[place:]
     return before
 
 
-def _turn(memory: Memory, relevance: float, tone: Floats, latest: float) -> PastTurn:
+def _turn(memory: Memory, share: float, tone: Floats, latest: float) -> PastTurn:
     labelled = memory.supplied and memory.affect is not None and memory.affect.valence is not None
-    return PastTurn(
-        memory.text, pad(memory.affect), tone, labelled, relevance, (latest - memory.moment) / _DAY
-    )
+    return PastTurn(memory.text, pad(memory.affect), tone, labelled, share, (latest - memory.moment) / _DAY)
 
 
 def _quote(memory: Memory) -> Citation:

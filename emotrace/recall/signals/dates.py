@@ -7,6 +7,7 @@ import numpy as np
 from emotrace.recall.candidates import Candidates
 from emotrace.recall.signals.priors import READ_CHARS
 from emotrace.schemas.stored.memories import Memory
+from emotrace.scoring.affect.decay import hyperbolic
 from emotrace.scoring.text.periods import DAY, periods
 from emotrace.scoring.vectors import Numbers
 
@@ -22,7 +23,7 @@ _TIME_WORD = re.compile(
 
 
 def recency(found: Candidates) -> Numbers:
-    return 1 / (1 + found.ages / _RECENT_DAYS)
+    return hyperbolic(found.ages, _RECENT_DAYS)
 
 
 def period(found: Candidates) -> Numbers | None:
