@@ -14,8 +14,8 @@ class Blindness(Struct):
     def count(self, event: Event) -> None:
         if event.kind == "tool":
             self.tools += 1
-            self.blank_tools += event.input is None and event.output is None
-        elif event.kind != "outcome":
+            self.blank_tools += event.input is None and (event.output is None or event.ok is False)
+        elif event.kind in ("user", "agent"):
             self.messages += 1
             self.blank_messages += not event.text
 
@@ -26,13 +26,18 @@ class Blindness(Struct):
         return TEXT_OFF if 2 * self.blank_messages > self.messages else ""
 
 
+_SWITCH = "for OpenTelemetry, OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=span_only"
+NO_CONVENTION = (
+    "no span follows the GenAI, OpenInference or Vercel AI conventions, so there are no steps to read. "
+    "Most likely the agent's framework is not instrumented; docs/tracing.md has the lines for each"
+)
 CONTENT_OFF = (
     "content is switched off (tool calls have no arguments or results), so these signals are blind: "
     "reasoning_loops, no_progress, contradictory_results, rapid_knowledge_growth, clarification_requests. "
     "Only failures flagged by their status count, and fixes have no text. Switch on content capture in the "
-    "producer (for OpenTelemetry, OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT)"
+    f"producer ({_SWITCH})"
 )
 TEXT_OFF = (
     "message content is switched off, so clarification_requests is blind, as are reasoning_loops in messages "
-    "and a person's frustration. Switch on content capture in the producer"
+    f"and a person's frustration. Switch on content capture in the producer ({_SWITCH})"
 )

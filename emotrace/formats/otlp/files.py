@@ -1,18 +1,23 @@
 """Exported traces. Unlike a live request, a file shows a trace whole, and in any order."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, BinaryIO
 
-from emotrace.formats.blindness import CONTENT_OFF
-from emotrace.formats.otlp.spans import RESOURCES, SCOPES, spans_of_json, spans_of_protobuf
-from emotrace.formats.otlp.steps import Told, place, tell
+from emotrace.formats.blindness import CONTENT_OFF, NO_CONVENTION
+from emotrace.formats.otlp.jaeger import is_jaeger, spans_of_jaeger
+from emotrace.formats.otlp.langfuse import is_langfuse, spans_of_langfuse
+from emotrace.formats.otlp.nesting import arrange
+from emotrace.formats.otlp.spans import RESOURCES, SCOPES, Span, spans_of_json, spans_of_protobuf
+from emotrace.formats.otlp.steps import tell
+from emotrace.formats.otlp.told import Told, place
 from emotrace.formats.problems import Problem, Report
 from emotrace.formats.reader import InputRecord, Reader
 from emotrace.formats.values import mapping
 from emotrace.schemas.checking import BadEvent
 from emotrace.schemas.events import Event
-from emotrace.schemas.stored.echoes import OTEL, Echoes, is_echo
+from emotrace.schemas.stored.echoes import Echoes, is_echo
+from emotrace.schemas.stored.model_calls import settle
 
 # Spans are put in order within a window of about this many bytes of steps.
 _WINDOW_BYTES = 48_000_000
@@ -36,12 +41,11 @@ class Otlp(Reader):
 
     @staticmethod
     def recognises(value: dict[str, Any]) -> bool:
-        fields = mapping(value.get("trace")) or value
-        return any(isinstance(fields.get(name), list) for name in RESOURCES + SCOPES)
+        return _is_otlp(value) or is_jaeger(value) or is_langfuse(value)
 
     def read(self, record: InputRecord) -> Iterator[Event]:
         self._file = record.file
-        for span in record.value if isinstance(record.value, list) else spans_of_json(record.value):
+        for span in _spans(record.value):
             try:
                 told = tell(span)
             except BadEvent as error:
@@ -51,37 +55,36 @@ class Otlp(Reader):
             self._chats += told.role == "chat"
             if told.named:
                 self._ahead.setdefault(told.trace, told.named)
-            if told.role or told.steps or told.ending:
-                self._steps += any(step["kind"] != "outcome" for step in told.steps)
-                self._held.append((told, InputRecord(None, record.file, record.line)))
-                self._bytes += _size(told)
+            self._steps += any(step["kind"] != "outcome" for step in told.steps)
+            self._held.append((told, InputRecord(None, record.file, record.line)))
+            self._bytes += _size(told)
             if self._bytes > _WINDOW_BYTES:
                 yield from self._release(len(self._held) // 2 + 1)
 
     def end(self) -> Iterator[Event]:
         yield from self._release(len(self._held))
         if self._file and not self._steps:
-            nothing = "no span follows the GenAI or OpenInference conventions, so there are no steps to read"
-            self.report(Problem(self._file, CONTENT_OFF if self._chats else nothing, fatal=False))
+            self.report(Problem(self._file, CONTENT_OFF if self._chats else NO_CONVENTION, fatal=False))
         yield from super().end()
 
     def _release(self, count: int) -> Iterator[Event]:
         self._held.sort(key=lambda held: held[0].end)
         released, self._held = self._held[:count], self._held[count:]
         self._bytes = sum(_size(told) for told, _ in self._held)
+        records = {(told.trace, told.span): record for told, record in reversed(released)}
         sessions: defaultdict[tuple[str, str], list[Event]] = defaultdict(list)
-        for told, record in released:
-            session = self._session(told)
+        for told in arrange([told for told, _ in released], live=False):
+            session, record = self._session(told), records[told.trace, told.span]
             told.steps = [step for step in told.steps if self._is_new(told.subject, session, step["id"])]
             for event in told.events(session):
                 if isinstance(event, BadEvent):
                     self.report(Problem(f"{record.place}, span {told.span}", str(event)))
                 elif not is_echo(self._echoes[event.subject, session], event):
                     sessions[event.subject, session].append(self.admit(event, record.file))
-        for events in sessions.values():
-            if any(mapping(event.metadata)[OTEL]["origin"] == "agent" for event in events):
-                # The request is known only from the agent's span, which ended last.
-                events.sort(key=lambda event: event.time or 0.0)
+        for name, events in sessions.items():
+            if not self._held:
+                # The last model call may have asked for a tool that never ran.
+                settle(self._echoes[name].calls, events[-1], everything=True)
             yield from events
 
     def _session(self, told: Told) -> str:
@@ -98,6 +101,19 @@ class Otlp(Reader):
         before = len(self._seen)
         self._seen.add(hash(key))
         return len(self._seen) > before
+
+
+def _is_otlp(value: dict[str, Any]) -> bool:
+    fields = mapping(value.get("trace")) or value
+    return any(isinstance(fields.get(name), list) for name in RESOURCES + SCOPES)
+
+
+def _spans(value: Any) -> Iterable[Span]:
+    if isinstance(value, list):
+        return value
+    if _is_otlp(value):
+        return spans_of_json(value)
+    return spans_of_jaeger(value) if is_jaeger(value) else spans_of_langfuse(value)
 
 
 def is_protobuf(head: bytes) -> bool:

@@ -4,40 +4,50 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from emotrace.formats.blindness import CONTENT_OFF, Blindness
+from emotrace.formats.blindness import CONTENT_OFF, NO_CONVENTION, Blindness
+from emotrace.formats.otlp.nesting import arrange
 from emotrace.formats.otlp.spans import Span
-from emotrace.formats.otlp.steps import Told, place, tell
+from emotrace.formats.otlp.steps import tell
+from emotrace.formats.otlp.told import Told, place
 from emotrace.schemas.checking import BadEvent
 from emotrace.schemas.events import Event
 
 
 class Conversion(Struct):
     events: list[Event]
-    # A reason for each span that was refused, in whole or in part.
+    # A reason for each span or record that was refused, in whole or in part.
     rejected: list[str]
     notice: str
+    subjects: set[str]
 
 
 def convert(spans: Iterable[Span], placed: dict[str, str]) -> Conversion:
-    """Spans count in the order in which they ended, as they would one by one.
-
-    `placed` holds the session of each trace that earlier requests began, and gains this one's.
-    """
+    """`placed` holds the session of each trace that earlier requests began, and gains this one's."""
     rejected = []
     tellings: list[Told] = []
-    for span in sorted(spans, key=lambda span: span.end):
+    for span in spans:
         try:
             tellings.append(tell(span))
         except BadEvent as error:
             rejected.append(f"span {span.name[:80]!a}: {error}")
+    tellings = arrange(tellings, live=True)
     ahead = {told.trace: told.named for told in reversed(tellings) if told.named}
-    events: dict[tuple[str, str], Event] = {}
-    blindness = Blindness()
+    known = any(told.role or told.trace in placed for told in tellings)
+    events, seen, blindness = [], set(), Blindness()
     for told in tellings:
-        results = list(told.events(place(told, placed, ahead)))
+        session = place(told, placed, ahead)
+        # Each model call repeats the history, which is checked only once.
+        told.steps = [step for step in told.steps if (told.subject, session, step["id"]) not in seen]
+        seen.update((told.subject, session, step["id"]) for step in told.steps)
+        results = list(told.events(session))
         rejected += [f"span {told.span}: {result}" for result in results if isinstance(result, BadEvent)][:1]
-        for event in results:
-            if isinstance(event, Event) and events.setdefault((event.subject, event.id), event) is event:
-                blindness.count(event)
-    unheard = not events and any(told.role == "chat" for told in tellings)
-    return Conversion(list(events.values()), rejected, CONTENT_OFF if unheard else blindness.notice())
+        events += [result for result in results if isinstance(result, Event)]
+    for event in events:
+        blindness.count(event)
+    if tellings and not known:
+        notice = NO_CONVENTION
+    elif not events and any(told.role == "chat" for told in tellings):
+        notice = CONTENT_OFF
+    else:
+        notice = blindness.notice()
+    return Conversion(events, rejected, notice, {told.subject for told in tellings})

@@ -17,7 +17,7 @@ RESOURCES = ("resourceSpans", "resource_spans", "batches")
 SCOPES = ("scopeSpans", "scope_spans", "instrumentationLibrarySpans", "instrumentation_library_spans")
 
 
-class Span(Struct):
+class Span(Struct, gc=False):
     # Ids are lower-case hex.
     trace: str
     id: str
@@ -48,16 +48,16 @@ def spans_of_protobuf(data: bytes) -> list[Span]:
             span.span_id.hex(),
             span.parent_span_id.hex() if any(span.parent_span_id) else "",
             span.name,
-            _seconds(span.start_time_unix_nano),
-            _seconds(span.end_time_unix_nano),
+            seconds(span.start_time_unix_nano),
+            seconds(span.end_time_unix_nano),
             span.status.code,
             span.status.message,
-            _proto_attributes(span.attributes),
+            proto_attributes(span.attributes),
             resource,
-            [(event.name, _proto_attributes(event.attributes)) for event in span.events],
+            [(event.name, proto_attributes(event.attributes)) for event in span.events],
         )
         for batch in request.resource_spans
-        for resource in [_proto_attributes(batch.resource.attributes)]
+        for resource in [proto_attributes(batch.resource.attributes)]
         for scope in batch.scope_spans
         for span in scope.spans
     ]
@@ -67,7 +67,7 @@ def spans_of_json(value: dict[str, Any]) -> Iterator[Span]:
     """`value` is a request, Tempo's answer for a trace, or one resource's part of either."""
     value = mapping(value.get("trace")) or value
     for batch in mappings(first(value, *RESOURCES)) or [value]:
-        resource = _json_attributes(mapping(batch.get("resource")).get("attributes"))
+        resource = json_attributes(mapping(batch.get("resource")).get("attributes"))
         for scope in mappings(first(batch, *SCOPES)):
             for span in mappings(scope.get("spans")):
                 yield _json_span(span, resource)
@@ -81,17 +81,17 @@ def _json_span(span: dict[str, Any], resource: Attributes) -> Span:
         _hex(first(span, "spanId", "span_id")),
         parent if parent.strip("0") else "",
         label(span.get("name")),
-        _seconds(first(span, "startTimeUnixNano", "start_time_unix_nano")),
-        _seconds(first(span, "endTimeUnixNano", "end_time_unix_nano")),
+        seconds(first(span, "startTimeUnixNano", "start_time_unix_nano")),
+        seconds(first(span, "endTimeUnixNano", "end_time_unix_nano")),
         _CODES.get(label(status.get("code")).upper().removeprefix("STATUS_CODE_"), 0),
         label(status.get("message")),
-        _json_attributes(span.get("attributes")),
+        json_attributes(span.get("attributes")),
         resource,
-        [(label(e.get("name")), _json_attributes(e.get("attributes"))) for e in mappings(span.get("events"))],
+        [(label(e.get("name")), json_attributes(e.get("attributes"))) for e in mappings(span.get("events"))],
     )
 
 
-def _seconds(nanoseconds: object) -> float:
+def seconds(nanoseconds: object) -> float:
     return (number(nanoseconds) or 0.0) / 1e9
 
 
@@ -106,31 +106,33 @@ def _hex(value: object) -> str:
         return text
 
 
-def _proto_attributes(pairs: Iterable[Any]) -> Attributes:
-    return {pair.key: _proto_value(pair.value) for pair in pairs}
+def proto_attributes(pairs: Iterable[Any]) -> Attributes:
+    return {pair.key: pair.value.string_value or proto_value(pair.value) for pair in pairs}
 
 
-def _proto_value(value: Any) -> Any:
+def proto_value(value: Any) -> Any:
     kind = value.WhichOneof("value")
     if kind == "array_value":
-        return [_proto_value(item) for item in value.array_value.values]
+        return [proto_value(item) for item in value.array_value.values]
     if kind == "kvlist_value":
-        return _proto_attributes(value.kvlist_value.values)
+        return proto_attributes(value.kvlist_value.values)
     if kind == "bytes_value":
         return base64.b64encode(value.bytes_value).decode()
     return getattr(value, kind) if kind else None
 
 
-def _json_attributes(pairs: object) -> Attributes:
-    return {label(pair.get("key")): _json_value(pair.get("value")) for pair in mappings(pairs)}
+def json_attributes(pairs: object) -> Attributes:
+    return {label(pair.get("key")): json_value(pair.get("value")) for pair in mappings(pairs)}
 
 
-def _json_value(value: object) -> Any:
+def json_value(value: object) -> Any:
+    if type(value) is dict and (text := value.get("stringValue")) is not None:
+        return text
     for kind, inner in mapping(value).items():
         if kind.startswith("array"):
-            return [_json_value(item) for item in mappings(mapping(inner).get("values"))]
+            return [json_value(item) for item in mappings(mapping(inner).get("values"))]
         if kind.startswith("kvlist"):
-            return _json_attributes(mapping(inner).get("values"))
+            return json_attributes(mapping(inner).get("values"))
         if kind.startswith("int") and re.fullmatch(r"-?[0-9]{1,19}", label(inner)):
             return int(label(inner))
         if kind.startswith(("string", "bool", "double", "bytes")):

@@ -1,119 +1,89 @@
-"""From one span to its events.
+"""From one span to its steps.
 
 Spans arrive in any batches at any server, so ids come from the span and its session alone. A message is known
 by its content and by how often the history held the same before it, which a trimmed history cannot
 double. `schemas/stored/echoes.py` drops what is still told twice.
 """
 
+import re
 from collections import Counter
-from collections.abc import Iterator
 
-from msgspec import Struct
-
+from emotrace.formats.otlp.calls import INPUTS, OUTPUTS, call_of, is_paused
 from emotrace.formats.otlp.chats import turns_of
-from emotrace.formats.otlp.spans import ERROR, OK, Span
+from emotrace.formats.otlp.langfuse import with_standard_names
+from emotrace.formats.otlp.spans import ERROR, Span
+from emotrace.formats.otlp.told import Told
+from emotrace.formats.otlp.usage import usage_of
 from emotrace.formats.reader import Step, digest
-from emotrace.formats.turns import Turn, steps_of
-from emotrace.formats.values import first, label, mapping, number, parsed, tool_result
+from emotrace.formats.turns import Conversation, Turn
+from emotrace.formats.values import first, label, parsed
 from emotrace.schemas import limits
-from emotrace.schemas.checking import BadEvent, check_event, clip
-from emotrace.schemas.events import Event
+from emotrace.schemas.checking import BadEvent, clip
 from emotrace.schemas.stored.echoes import OTEL
 
 _SESSIONS = (
-    "emotrace.session",
-    "gen_ai.conversation.id",
-    "session.id",
-    "gcp.vertex.agent.session_id",
-    "traceloop.association.properties.session_id",
+    *("emotrace.session", "gen_ai.conversation.id", "session.id", "gcp.vertex.agent.session_id"),
+    *("traceloop.association.properties.session_id", "traceloop.association.properties.thread_id"),
+    *("ai.telemetry.metadata.sessionId", "langfuse.session.id", "langsmith.metadata.thread_id"),
 )
 _ROLES = {
-    **dict.fromkeys(("execute_tool", "tool"), "tool"),
-    **dict.fromkeys(("chat", "text_completion", "generate_content", "completion", "llm"), "chat"),
-    **dict.fromkeys(("invoke_agent", "invoke_workflow", "agent", "workflow", "chain"), "agent"),
+    **dict.fromkeys(("execute_tool", "tool", "ai.toolcall"), "tool"),
+    **dict.fromkeys(
+        ("chat", "text_completion", "generate_content", "completion", "llm", "generation"), "chat"
+    ),
+    **dict.fromkeys(("invoke_agent", "agent"), "agent"),
+    **dict.fromkeys(("invoke_workflow", "workflow", "chain"), "chain"),
+    **{
+        f"ai.{verb}{what}{call}": role
+        for verb in ("generate", "stream")
+        for what in ("text", "object")
+        for call, role in (("", "agent"), (f".do{verb}", "chat"))
+    },
 }
-_ROLE_KEYS = ("gen_ai.operation.name", "openinference.span.kind", "traceloop.span.kind", "llm.request.type")
-_CHAT_KEYS = ("gen_ai.input.messages", "gen_ai.prompt", "llm.input_messages", "gcp.vertex.agent.llm_request")
-_INPUTS = ("input.value", "traceloop.entity.input")
-_OUTPUTS = ("output.value", "traceloop.entity.output")
-_ARGUMENTS = ("gen_ai.tool.call.arguments", "gcp.vertex.agent.tool_call_args", "tool_arguments", *_INPUTS)
-_RESULTS = ("gen_ai.tool.call.result", "gcp.vertex.agent.tool_response", "tool_response", *_OUTPUTS)
-_TOKENS = (
-    ("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "llm.token_count.prompt"),
-    ("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens", "llm.token_count.completion"),
+_ROLE_KEYS = (
+    *("gen_ai.operation.name", "openinference.span.kind", "traceloop.span.kind", "llm.request.type"),
+    *("ai.operationId", "langsmith.span.kind", "langfuse.observation.type"),
 )
+_CHAT_KEYS = ("gen_ai.input.messages", "gen_ai.prompt", "llm.input_messages", "gcp.vertex.agent.llm_request")
+_AGENTS = ("gen_ai.agent.name", "agent.name", "ai.telemetry.functionId")
 # What OpenInference and Google's ADK put in place of hidden content.
 _HIDDEN = ("__REDACTED__", "<not specified>")
-
-
-class Told(Struct):
-    """What one span tells. Each step's `id` is unique in its session."""
-
-    trace: str
-    span: str
-    end: float
-    subject: str
-    # The session that the span names, if any, and the one it belongs to otherwise.
-    named: str
-    implied: str
-    role: str
-    steps: list[Step]
-    # A model call that holds no reply in its history, and so starts a run.
-    opens: bool = False
-    # For a root that is no agent's, such as a web request: its steps, if its trace proves to be a session.
-    ending: list[Step] = []
-
-    def events(self, session: str) -> Iterator[Event | BadEvent]:
-        for step in self.steps:
-            names = {"subject": self.subject, "session": session, "id": digest(session, step["id"])}
-            try:
-                yield check_event(step | names)
-            except BadEvent as error:
-                yield error
-
-
-def place(told: Told, placed: dict[str, str], ahead: dict[str, str]) -> str:
-    """The span's session. Often only some spans of a trace name it, and the others must follow them.
-
-    `placed` has the session that each trace's latest steps went to, and is updated. `ahead` has the
-    names given by spans that are in hand but end later.
-    """
-    earlier = placed.get(told.trace)
-    if earlier == told.trace and told.role not in ("chat", "tool"):
-        # If the root brings a name, it is too late for the steps under it.
-        told.steps = told.steps or told.ending
-        return earlier
-    session = told.named or earlier or ahead.get(told.trace) or told.implied
-    if told.steps or told.named:
-        placed[told.trace] = session
-    return session
+# Carries a model call's usage to the step that it produces, and is no step itself.
+_NOTE: Step = {"kind": "note", "text": ""}
+# LangGraph's path to a node, in which all before the last "|" is one run of a subgraph.
+_SUBGRAPH = re.compile(r'"langgraph_checkpoint_ns": ?"([^"]*)\|')
 
 
 def tell(span: Span) -> Told:
     """Raises `BadEvent` for an agent's span that cannot be placed. Other spans tell of no steps."""
     span.attributes = {key: value for key, value in span.attributes.items() if value not in _HIDDEN}
+    if "langfuse.observation.type" in span.attributes:
+        span.attributes = with_standard_names(span.attributes)
     known = span.resource | span.attributes
     subject = label(first(known, "emotrace.subject", "service.name")) or "unknown_service"
-    named = next(filter(None, (label(known.get(key)) for key in _SESSIONS)), "")
-    told = Told(span.trace, span.id, span.end, subject, named, span.trace, _role(span), [])
-    if told.role and not (span.trace.strip("0") and span.id.strip("0")):
+    named = next(filter(None, (label(known[key]) for key in _SESSIONS if key in known)), "")
+    role, agent = _role(span), label(first(known, *_AGENTS))[:100]
+    told = Told(span.trace, span.id, span.parent, span.start, span.end, subject, named, span.trace, role)
+    told.agent = agent
+    if role and not (span.trace.strip("0") and span.id.strip("0")):
         raise BadEvent("it has no trace id or no span id")
-    if told.role == "tool":
-        told.steps = _tool(span)
-    elif told.role == "chat":
+    if role == "tool":
+        _tool(span, told)
+    elif role == "chat":
         _chat(span, told)
-    elif told.role == "agent" and (not span.parent or (named and _operation(span) == "invoke_agent")):
+    elif role and (not span.parent or _stands_alone(span, named)):
         told.steps = _agent(span)
     elif not span.parent:
         told.ending = [_end(span)]
     if (outcome := span.attributes.get("emotrace.outcome")) is not None:
-        told.steps = [step for step in told.steps if step["kind"] != "outcome"]
+        told.without("end")
         told.steps.append(_step(span, "verdict", {"kind": "outcome", "outcome": outcome}))
     return told
 
 
-def _operation(span: Span) -> str:
-    return label(span.attributes.get("gen_ai.operation.name")).lower()
+def _stands_alone(span: Span, named: str) -> bool:
+    """An agent that names its conversation may run inside a request whose span never comes."""
+    return bool(named) and label(span.attributes.get("gen_ai.operation.name")).lower() == "invoke_agent"
 
 
 def _role(span: Span) -> str:
@@ -122,39 +92,32 @@ def _role(span: Span) -> str:
         return next((_ROLES[word] for word in declared if word in _ROLES), "")
     if "gen_ai.tool.name" in span.attributes or span.name.startswith("execute_tool "):
         return "tool"
+    if "mcp.method.name" in span.attributes:
+        return ""
     chatted = any(key.startswith(_CHAT_KEYS) for key in span.attributes)
     return "chat" if chatted or any(name.startswith("gen_ai.") for name, _ in span.events) else ""
 
 
-def _step(span: Span, origin: str, step: Step, call: str = "") -> Step:
-    mark = {"origin": origin, "trace": span.trace, "span": span.id, "parent": span.parent, "call": call}
-    own = {"id": digest(span.trace, span.id, step["kind"]), "time": span.end or None}
-    return own | step | {"metadata": {OTEL: mark}}
+def _step(span: Span, origin: str, step: Step, **more: object) -> Step:
+    mark = {"origin": origin, "trace": span.trace, "span": span.id, "parent": span.parent, "call": ""} | more
+    own = {} if "id" in step else {"id": digest(span.trace, span.id, step["kind"])}
+    return {"time": span.end or None} | own | step | {"metadata": {OTEL: mark}}
 
 
-def _tool(span: Span) -> list[Step]:
-    attributes = span.attributes
-    tool = label(first(attributes, "gen_ai.tool.name", "tool.name", "traceloop.entity.name"))
-    tool = tool or span.name.removeprefix("execute_tool ").strip() or "tool"
-    if tool.startswith("(merged"):
-        # Google's ADK sums up parallel calls, each of which has its own span.
-        return []
-    raised = next((fields for name, fields in reversed(span.events) if name == "exception"), None)
-    failed = span.status == ERROR or (
-        span.status != OK and ("error.type" in attributes or raised is not None)
-    )
-    arguments, output = first(attributes, *_ARGUMENTS), first(attributes, *_RESULTS)
-    if arguments == output == attributes.get("gcp.vertex.agent.tool_response") == "{}":
-        # How ADK hides content.
-        arguments = output = None
-    if failed and not output:
-        output = label(mapping(raised).get("exception.message")) or span.status_message or output
-    # Instrumentations set OK whenever the function returns, so where there is a result, that is the judge.
-    result = tool_result(output, False if failed else True if output is None else None)
-    duration = round(span.end - span.start, 6) if 0 < span.start <= span.end else None
-    step = {"kind": "tool", "tool": tool, "input": arguments, "duration": duration}
-    call = label(first(attributes, "gen_ai.tool.call.id", "tool_call.id", "tool.id"))
-    return [_step(span, "tool", step | result, call)]
+def _whose(span: Span, told: Told) -> dict[str, str]:
+    """The agent's name, and the run of a subgraph, by which steps are told apart by thread."""
+    path = label(span.attributes.get("traceloop.association.properties.langgraph_checkpoint_ns"))
+    found = _SUBGRAPH.search(label(span.attributes.get("metadata")))
+    scope = found[1] if found else path.rpartition("|")[0]
+    return {name: value for name, value in (("agent", told.agent), ("scope", scope[-36:])) if value}
+
+
+def _tool(span: Span, told: Told) -> None:
+    step, call = call_of(span)
+    if step:
+        # An MCP server's account of a call that its client may report too.
+        served = "mcp.method.name" in span.attributes and not call and step["input"] is None
+        told.steps = [_step(span, "served" if served else "tool", step, call=call, **_whose(span, told))]
 
 
 def _chat(span: Span, told: Told) -> None:
@@ -166,18 +129,27 @@ def _chat(span: Span, told: Told) -> None:
             return
         # Only the model's client is instrumented: each call is a trace, and a run is known by how it began.
         told.implied = f"chat-{digest(span.resource.get('service.instance.id'), opening)[:12]}"
-    for turn in history:
-        turn.time = span.start or None
-    steps = steps_of(history + reply)
-    if reply and reply[0].texts and steps:
-        tokens = sum(number(first(span.attributes, *keys)) or 0 for keys in _TOKENS)
-        steps[-1] |= {"time": span.end or None, "tokens": tokens or None}
-    repeats: Counter[str] = Counter()
-    for step in steps:
-        call = step.get("id", "")
-        key = digest(step["kind"], call or [step.get("text"), step.get("tool"), parsed(step.get("input"))])
-        repeats[key] += 1
-        told.steps.append(_step(span, "chat", step | {"id": f"{key}.{repeats[key]}", "duration": None}, call))
+    conversation, repeats, whose = Conversation(), Counter[str](), _whose(span, told)
+
+    def add(turns: list[Turn], time: float) -> None:
+        for turn in turns:
+            turn.time = time or None
+            for step in conversation.add(turn):
+                call = step.get("id", "")
+                said = call or [step.get("text"), step.get("tool"), parsed(step.get("input"))]
+                key = digest(step["kind"], said)
+                repeats[key] += 1
+                step |= {"id": f"{key}.{repeats[key]}", "duration": None}
+                told.steps.append(_step(span, "chat", step, call=call, **whose))
+
+    add(history, span.start)
+    if usage := usage_of(span.attributes):
+        if not told.steps:
+            # With content off, something must begin the session that the tokens belong to.
+            asking = {"kind": "user", "text": "", "time": span.start or None, "id": digest(span.trace)}
+            told.steps.append(_step(span, "opening", asking))
+        told.steps.append(_step(span, "usage", _NOTE | usage, start=span.start, **whose))
+    add(reply, span.end)
 
 
 def _opening(turns: list[Turn]) -> list[object]:
@@ -192,20 +164,24 @@ def _opening(turns: list[Turn]) -> list[object]:
 
 
 def _agent(span: Span) -> list[Step]:
-    """The request and the answer, for agents whose model calls are not traced, and the run's end."""
+    """The request, the tokens and the answer, for agents whose model calls are not traced, and the end."""
     history, reply = turns_of(span)
     asked = [turn.text for turn in history if turn.kind == "user" and turn.texts]
-    request = asked[-1] if asked else label(first(span.attributes, *_INPUTS))
-    answer = reply[0].text if reply else label(first(span.attributes, *_OUTPUTS))
-    request, answer = clip(request, limits.TEXT_CHARS), clip(answer, limits.TEXT_CHARS)
-    asking: Step = {"kind": "user", "text": request, "time": span.start or None}
-    steps = [
-        _step(span, "agent", step) for step in (asking, {"kind": "agent", "text": answer}) if step["text"]
-    ]
+    request = asked[-1] if asked else label(first(span.attributes, *INPUTS))
+    answers = [turn.text for turn in reply if turn.kind == "agent"]
+    answer = answers[0] if answers else label(first(span.attributes, *OUTPUTS, "final_result"))
+    steps = []
+    if request:
+        asking = {"kind": "user", "text": clip(request, limits.TEXT_CHARS), "time": span.start or None}
+        steps.append(_step(span, "agent", asking))
+    if usage := usage_of(span.attributes):
+        steps.append(_step(span, "total", _NOTE | usage))
+    if answer:
+        steps.append(_step(span, "agent", {"kind": "agent", "text": clip(answer, limits.TEXT_CHARS)}))
     return [*steps, _end(span)]
 
 
 def _end(span: Span) -> Step:
     # A run that returned may still be wrong.
-    outcome = "failure" if span.status == ERROR and not span.parent else "unknown"
-    return _step(span, "end", {"kind": "outcome", "outcome": outcome})
+    failed = span.status == ERROR and not span.parent and not is_paused(span)
+    return _step(span, "end", {"kind": "outcome", "outcome": "failure" if failed else "unknown"})
