@@ -7,6 +7,15 @@ from pathlib import Path
 
 from emotrace.errors import EmotraceError
 
+# Stored vectors and fitted weights depend on these very files.
+REVISIONS = {
+    "Xenova/all-MiniLM-L6-v2": "751bff37182d3f1213fa05d7196b954e230abad9",
+    "cross-encoder/ms-marco-MiniLM-L6-v2": "233902d25c440f23af6f7d6e94d2946bac0bee0a",
+    "intfloat/e5-small-v2": "ffb93f3bd4047442299a41ebb6fa998a38507c52",
+    "sentence-transformers/all-MiniLM-L6-v2": "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
+    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2": "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
+}
+
 _HUB_NAME = re.compile(r"(\w+([.-]\w+)*/)?\w+([.-]\w+)*", re.ASCII)
 
 
@@ -29,24 +38,11 @@ def model_file(source: str, name: str) -> Path:
 
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
-    if isinstance(cached := try_to_load_from_cache(source, name), str):
+    if isinstance(cached := try_to_load_from_cache(source, name, revision=REVISIONS.get(source)), str):
         return Path(cached)
-    check_reachable(source, name)
     print(f"Downloading {name} of {source}, once.", file=sys.stderr)
     try:
-        return Path(hf_hub_download(source, name))
-    except Exception as error:
-        raise download_error(source, error) from error
-
-
-def check_reachable(source: str, name: str) -> None:
-    """Ask for the file once, since a download retries for half a minute before it admits to no network."""
-    from huggingface_hub import constants, errors, get_hf_file_metadata, hf_hub_url
-
-    try:
-        get_hf_file_metadata(hf_hub_url(source, name), timeout=constants.HF_HUB_ETAG_TIMEOUT)
-    except errors.EntryNotFoundError:
-        return
+        return Path(hf_hub_download(source, name, revision=REVISIONS.get(source)))
     except Exception as error:
         raise download_error(source, error) from error
 

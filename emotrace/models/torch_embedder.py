@@ -51,15 +51,14 @@ def _load(model_class: Any, source: str) -> Any:
     if folder is None and "/" not in source:
         source = f"sentence-transformers/{source}"
     try:
-        return model_class(str(folder or source), local_files_only=True)
+        return model_class(str(folder or source), local_files_only=True, revision=hub.REVISIONS.get(source))
     except Exception as error:
         if folder:
             raise EmotraceError(
                 f"--embedder: {folder} does not load as a sentence-transformers model "
                 f"({hub.first_line(error)}); give the folder that SentenceTransformer.save wrote"
             ) from error
-    hub.check_reachable(source, "config.json")
     try:
-        return model_class(source)
+        return model_class(source, revision=hub.REVISIONS.get(source))
     except Exception as error:
         raise hub.download_error(source, error) from error

@@ -12,7 +12,7 @@ import pytest
 
 from emotrace.errors import EmotraceError
 from emotrace.models.embedder import MINILM_ONNX, ONNX_WEIGHTS
-from emotrace.models.hub import model_file
+from emotrace.models.hub import REVISIONS, model_file
 from emotrace.models.loading import embedder_name, load_embedder
 
 LOAD = "from emotrace.models.loading import load_embedder; load_embedder('minilm')"
@@ -27,7 +27,7 @@ def python(code, **variables):
 @pytest.fixture
 def folder(tmp_path):
     """A copy of the model, where a hub that serves `tmp_path` would have it."""
-    copy = tmp_path / MINILM_ONNX / "resolve" / "main"
+    copy = tmp_path / MINILM_ONNX / "resolve" / REVISIONS[MINILM_ONNX]
     (copy / "onnx").mkdir(parents=True)
     for name in ("tokenizer.json", ONNX_WEIGHTS):
         shutil.copy(model_file(MINILM_ONNX, name), copy / name)
@@ -37,14 +37,17 @@ def folder(tmp_path):
 @pytest.fixture
 def hub(tmp_path, folder):
     class Handler(SimpleHTTPRequestHandler):
+        def send_head(self):
+            return self.send_error(self.server.errors.pop()) if self.server.errors else super().send_head()
+
         def end_headers(self):
             self.server.requests.append(self.path)
-            self.send_header("X-Repo-Commit", "1" * 40)
+            self.send_header("X-Repo-Commit", REVISIONS[MINILM_ONNX])
             self.send_header("ETag", f'"{self.path.rpartition("/")[2]}"')
             super().end_headers()
 
     with ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=tmp_path)) as server:
-        server.requests = []
+        server.requests, server.errors = [], []
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         yield server
         server.shutdown()
@@ -60,13 +63,18 @@ def test_model_is_downloaded_once_and_then_needs_no_network(hub, tmp_path):
     assert (second.returncode, second.stderr, hub.requests) == (0, "", [])
 
 
-def test_unreachable_hub_gives_the_way_out_without_retrying(tmp_path):
+def test_a_busy_hub_is_asked_again(hub, tmp_path):
+    hub.errors += [429, 429]
+    done = python(LOAD, HF_HUB_CACHE=tmp_path / "cache", HF_ENDPOINT=f"http://127.0.0.1:{hub.server_port}")
+    assert (done.returncode, hub.errors) == (0, []), done.stderr
+
+
+def test_unreachable_hub_gives_the_way_out(tmp_path):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         failed = python(
             LOAD, HF_HUB_CACHE=tmp_path, HF_ENDPOINT=f"http://127.0.0.1:{closed.getsockname()[1]}"
         )
-    assert "Retrying" not in failed.stderr
     message = failed.stderr.splitlines()[-1]
     assert f"EmotraceError: cannot download the model {MINILM_ONNX}" in message
     assert "minilm:FOLDER" in message

@@ -18,8 +18,12 @@ def chat_endpoint(reply):
             with suppress(ConnectionError):
                 self.send_response(answer if isinstance(answer, int) else 200)
                 self.send_header("Retry-After", "0")
+                self.send_header("Content-Type", "application/json")
                 self.end_headers()
-                self.wfile.write(json.dumps({"choices": [{"message": {"content": answer}}]}).encode())
+                body = {"choices": [{"message": {"content": answer}}]}
+                if isinstance(answer, int):
+                    body = {"error": {"message": f"scripted error {answer}"}}
+                self.wfile.write(json.dumps(body).encode())
 
         def log_message(self, *arguments):
             """Quiet."""

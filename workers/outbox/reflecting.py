@@ -59,10 +59,14 @@ def _attempt(resources: Resources, log: Log, model: LanguageModel, group: list[L
         for leased in group:
             LLM_TASKS.finish(writes, leased)
     except NoAnswer as error:
-        logger.warning("the language model gave %s; it will be asked again", error)
+        sequel = "these memories stay as they are" if error.final else "it will be asked again"
+        logger.warning("the language model gave %s; %s", error, sequel)
         pause = min(error.retry_after, 300)
         for leased in group:
-            LLM_TASKS.postpone(writes, leased, time.time())
+            if error.final:
+                LLM_TASKS.finish(writes, leased)
+            else:
+                LLM_TASKS.postpone(writes, leased, time.time())
     writes.commit(resources.redis)
     resources.stopping.wait(pause)
 

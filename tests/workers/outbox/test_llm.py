@@ -5,6 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from emotrace import Producer
+from emotrace.store import keys
 from tests.support.chat import chat_endpoint
 from tests.support.deployments import on_kafka
 from tests.support.inspection import keys_holding
@@ -124,6 +125,14 @@ def test_time_outs_429s_and_bad_json_lose_nothing_and_hold_up_nothing(tenant, mo
     settle(tenant)
     released.set()
     assert (len(model.requests), len(facts(tenant))) == (5, 1)
+
+
+def test_a_refused_request_is_logged_with_its_cause_and_not_sent_again(tenant, model, served):
+    model.answers[:] = [400]
+    tenant.send(session("refused", user("I have a dog")), wait=True)
+    served.await_output("status 400: .*scripted error 400.*stay as they are")
+    eventually(lambda: not served.redis.exists(keys.LLM_TASKS))
+    assert len(model.requests) == 1
 
 
 def test_what_the_model_replaces_can_be_restored(tenant, model):
