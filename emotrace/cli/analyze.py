@@ -7,14 +7,20 @@ from typing import Annotated
 
 import typer
 
-from emotrace.cli.files import Files, events_in
+from emotrace.cli.files import events_in, offer_transcripts
 from emotrace.cli.options import AsJson
 from emotrace.cli.output import note
 from emotrace.errors import EmotraceError
 
 
 def analyze(
-    files: Files,
+    files: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[FILE]...",
+            help="Files or folders; - is standard input. With none, coding agents' transcripts are offered.",
+        ),
+    ] = None,
     calibration: Annotated[
         Path | None, typer.Option(envvar="EMOTRACE_CALIBRATION", help="A file from `emotrace calibrate`.")
     ] = None,
@@ -28,6 +34,10 @@ def analyze(
         Path | None,
         typer.Option(metavar="FILE", envvar="EMOTRACE_HTML", help="Write a report to open in a browser."),
     ] = None,
+    found: Annotated[
+        bool, typer.Option("--found", help="Read the transcripts in the coding agents' usual folders.")
+    ] = False,
+    subject: Annotated[str | None, typer.Option(help="File all events under this subject.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Show the states, alerts and wasted steps of the sessions in files. Needs no server and no model."""
@@ -41,7 +51,8 @@ def analyze(
     rules = Rules(tool_budgets=dict(map(_budget, budget or ())), calibration=fitted)
     if html:
         check_destination(html)
-    with events_in(files) as events:
+    offered = offer_transcripts(found, not (as_json or html)) if found or not files else []
+    with events_in([*(files or ()), *offered], subject, incidental=not files) as events:
         analysed = reported(analyse(events, rules, EXCERPT), html) if html else analyse(events, rules)
         if as_json:
             sys.stdout.buffer.writelines(json_line(session, steps) for session, steps in analysed)

@@ -2,6 +2,7 @@
 
 from contextlib import AbstractContextManager
 from enum import StrEnum
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option, Typer
@@ -14,6 +15,8 @@ from emotrace.settings import load_settings
 
 if TYPE_CHECKING:
     from redis import Redis
+
+_STORE_FILES = ("redis.lock", "appendonlydir")
 
 keys = Typer(help="Make, list and revoke API keys.", no_args_is_help=True)
 
@@ -30,6 +33,9 @@ def create(
     role: Annotated[list[_Role], Option(help="May be repeated: an agent needs write and read.")],
     data: Data = None,
     redis: RedisUrl = None,
+    new: Annotated[
+        bool, Option("--new", help="Make the data folder, before the server's first start.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Print a new key. Only its hash is stored. From the first key on, every request needs one."""
@@ -38,7 +44,7 @@ def create(
     if not tenant.strip() or len(tenant) > limits.NAME_CHARS or not tenant.isprintable():
         raise EmotraceError(f"--tenant must be 1 to {limits.NAME_CHARS} printable characters")
     roles: list[Any] = sorted({each.value for each in role})
-    with _store(data, redis) as store:
+    with _store(data, redis, new) as store:
         key = create_key(store, tenant, roles)
     show({"key": key, "tenant": tenant, "roles": roles}, as_json, key)
 
@@ -65,7 +71,15 @@ def revoke(
             raise EmotraceError("no key has that id; `emotrace keys list` shows them")
 
 
-def _store(data: str | None, redis: str | None) -> AbstractContextManager["Redis"]:
+def _store(data: str | None, redis: str | None, new: bool = False) -> AbstractContextManager["Redis"]:
     from emotrace.store.backend.folder import visit
 
-    return visit(load_settings(data=data, redis=redis), create=True)
+    settings = load_settings(data=data, redis=redis)
+    folder = Path(settings.data).expanduser().resolve()
+    # A key in the wrong store would leave the real server open to all.
+    if not (settings.redis or new or any((folder / name).exists() for name in _STORE_FILES)):
+        raise EmotraceError(
+            f"there is no store in {folder}; give the server's --data DIR or --redis URL, "
+            "or use `emotrace keys create --new` before its first start"
+        )
+    return visit(settings, create=True)

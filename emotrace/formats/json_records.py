@@ -12,16 +12,20 @@ from typing import Any, TextIO
 
 import orjson
 
-from emotrace.formats.problems import Problem, Report
+from emotrace.formats.problems import TOO_LONG, Problem, Report
 from emotrace.formats.reader import InputRecord
+from emotrace.schemas import limits
 from emotrace.schemas.decoding import NOT_UTF8, undecoded
 
 _LINE_CHARS = 1 << 20
 _CHUNK_CHARS = 1 << 16
 _BETWEEN = re.compile(r"[\s,\ufeff\x1e]*")
+_VISIBLE = re.compile(r"\S")
 _COMMENT = ("//", "#", "```")
 # An object that only wraps a long array, which is then streamed like a bare one.
 _ENVELOPE = re.compile(r'\{\s*"(?:resourceSpans|batches|events)"\s*:\s*\[')
+# An object with one of these is a record itself, whatever `events` it holds.
+_OWNERS = ("kind", "messages")
 _decode = json.JSONDecoder().raw_decode
 
 
@@ -47,7 +51,11 @@ class JsonRecords:
             self._line += line.endswith("\n")
 
     def _spread(self, value: Any, line: int, group: int, item: int, depth: int = 0) -> Iterator[InputRecord]:
-        if isinstance(value, dict) and isinstance(value.get("events"), list) and "kind" not in value:
+        if (
+            isinstance(value, dict)
+            and isinstance(value.get("events"), list)
+            and value.keys().isdisjoint(_OWNERS)
+        ):
             value = value["events"]
         if isinstance(value, list) and depth < 2:
             group = next(self._groups)
@@ -106,10 +114,15 @@ class JsonRecords:
                 value, end = _decode(self._text, self._at)
                 break
             except json.JSONDecodeError as error:
-                at_end = error.msg.startswith("Unterminated") or not self._text[error.pos + 8 :].strip()
-                if at_end and self._more():
+                at_end = error.msg.startswith("Unterminated") or not _VISIBLE.search(
+                    self._text, error.pos + 8
+                )
+                if at_end and len(self._text) - self._at > limits.RECORD_CHARS:
+                    fault = TOO_LONG
+                elif at_end and self._more():
                     continue
-                fault = self._describe(error, at_end)
+                else:
+                    fault = self._describe(error, at_end)
             except (RecursionError, ValueError):
                 fault = "the JSON is nested too deep or holds an endless number"
             self._problem(f"{fault}; skipped up to the next line that starts a record")
@@ -167,7 +180,8 @@ class JsonRecords:
 
     def _more(self) -> bool:
         """Double the text in hand, so that a long value is parsed only a few times over."""
-        more = self._stream.read(max(_CHUNK_CHARS, len(self._text) - self._at))
+        held = len(self._text) - self._at
+        more = self._stream.read(max(_CHUNK_CHARS, min(held, limits.RECORD_CHARS - held)))
         if more:
             self._text = self._text[self._at :] + more + self._stream.readline(_CHUNK_CHARS)
             self._at = 0

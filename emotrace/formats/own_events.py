@@ -46,6 +46,8 @@ class OwnEvents(Reader):
                 bare.tokens = None
             content = _encode((self._positions[session], bare))
             event.id = blake2b(content, digest_size=12).hexdigest()
+        # An outcome alone is worth reading: it labels a session that was sent before.
+        self.files_with_steps.add(record.file)
         return (self.admit(event, record.file),)
 
     def end_file(self) -> Iterable[Event]:

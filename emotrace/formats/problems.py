@@ -4,6 +4,8 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
+from emotrace.schemas import limits
+
 
 class Problem(Struct, frozen=True):
     """Something that could not be read, or, when not `fatal`, a notice. Reading goes on after both."""
@@ -17,3 +19,5 @@ class Problem(Struct, frozen=True):
 
 
 Report = Callable[[Problem], None]
+
+TOO_LONG = f"a record is over the limit of {limits.RECORD_CHARS:,} characters (save one run or event a line)"

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from hashlib import blake2b
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec import Struct
 
@@ -15,6 +15,7 @@ from emotrace.schemas.checking import BadEvent, check_event
 from emotrace.schemas.events import Event
 
 # An event's fields before they are checked. Its `id`, if any, is the format's own, such as a call id.
+# `spent` stands for `model`, `usage` and `cost`.
 Step = dict[str, Any]
 
 
@@ -34,16 +35,32 @@ class InputRecord(Struct, gc=False):
         return f"{self.file}{line}, item {self.item}" if self.item else self.file + line
 
 
+class Home(NamedTuple):
+    """Where an agent keeps its transcripts, and the environment variable that moves that folder."""
+
+    variable: str
+    folder: str
+    patterns: tuple[str, ...]
+
+
 class Reader(ABC):
     """Turns one format's records into events. One reader serves all the files of a command."""
 
     name: str
+    home: Home | None = None
+    # What a file that gave no step was missing.
+    needs = "a message, or a tool call with its result"
+    # What the format never records, said once of its files.
+    caveat = ""
+    # Whether one run may lie in several files, of which some give no step.
+    spans_files = False
     # Whether a record that cannot be read is an error, or only a notice.
     strict = True
 
     def __init__(self, subject: str | None, report: Report) -> None:
         self.subject = subject
         self.report = report
+        self.files_with_steps: set[str] = set()
         self._names: dict[str, dict[tuple[str, int], str]] = {}
         self._copies: Counter[str] = Counter()
         self._blindness: defaultdict[str, Blindness] = defaultdict(Blindness)
@@ -62,15 +79,22 @@ class Reader(ABC):
 
     def end(self) -> Iterable[Event]:
         """What was held back until the last file's end."""
-        notices = [(file, notice) for file, seen in self._blindness.items() if (notice := seen.notice())]
+        notices = [
+            (file, notice)
+            for file, seen in self._blindness.items()
+            if (notice := self.caveat or seen.notice())
+        ]
         for notice in dict.fromkeys(notice for _, notice in notices):
             file, *others = (file for file, said in notices if said == notice)
-            self.report(Problem(f"{file} and {len(others)} more" if others else file, notice, fatal=False))
+            place = f"{file} and {len(others)} more" if others else file
+            self.report(Problem(place, notice, fatal=False))
         return ()
 
     def admit(self, event: Event, file: str) -> Event:
         event.imported = True
         self._blindness[file].count(event)
+        if event.kind != "outcome":
+            self.files_with_steps.add(file)
         return event
 
     def events(
@@ -84,6 +108,8 @@ class Reader(ABC):
                 "session": session,
                 "metadata": {"file": os.path.basename(record.file)},
             }
+            if amount := fields.pop("spent", None):
+                fields |= amount.fields()
             try:
                 yield self.admit(check_event(fields), record.file)
             except BadEvent as error:

@@ -82,7 +82,7 @@ class Content(io.RawIOBase):
         return data
 
 
-def list_sources(names: Sequence[str]) -> list[Source]:
+def list_sources(names: Sequence[str], incidental: bool = False) -> list[Source]:
     """Every file, checked before any is read. A folder gives its files in order, hidden ones left out."""
     sources = []
     for name in names:
@@ -95,7 +95,7 @@ def list_sources(names: Sequence[str]) -> list[Source]:
                 raise EmotraceError(f"{name}: the folder holds no files")
             sources += [Source(str(file), file, incidental=True) for file in files]
         elif os.path.exists(path):
-            sources.append(Source(name, path))
+            sources.append(Source(name, path, incidental))
         else:
             raise EmotraceError(f"{name}: no such file or folder; give a path, or - for standard input")
     return sources
@@ -105,10 +105,14 @@ def list_sources(names: Sequence[str]) -> list[Source]:
 def open_source(source: Source, report: Report) -> Iterator[Content]:
     with open(source.path, "rb") if source.path else nullcontext(sys.stdin.buffer) as file:
         content = Content(getattr(file, "read1", file.read), source.name, report)
-        for form, (magic, decompress) in _COMPRESSIONS.items():
-            if re.match(magic, content.head):
-                content = Content(decompress(content.binary()).read1, source.name, report, form)
-        yield content
+        yield decompressed(content, source.name, report)
+
+
+def decompressed(content: Content, name: str, report: Report) -> Content:
+    for form, (magic, decompress) in _COMPRESSIONS.items():
+        if re.match(magic, content.head):
+            return Content(decompress(content.binary()).read1, name, report, form)
+    return content
 
 
 def _files_under(folder: Path) -> Iterator[Path]:

@@ -13,6 +13,11 @@ from emotrace.schemas.events import SIGNALS, Affect, Context, Event
 from emotrace.schemas.times import parse_time
 
 FIELDS = frozenset(Event.__struct_fields__)
+# How people, spreadsheets, databases, pandas and R write that there is no value.
+MISSING = frozenset(
+    {"n/a", "N/A", "N/a", "n.a.", "#N/A", "NA", "na", "<NA>", "NaN", "nan", "NaT", "\\N", "-", "--", "–", "—"}
+    | {"null", "NULL", "Null", "(null)", "None", "none", "nil", "undefined"}
+)
 # Parts of an object that may stand as columns of their own.
 _PARENTS = (
     dict.fromkeys(Context.__struct_fields__, "context")
@@ -105,7 +110,7 @@ def _read(name: str, value: object, read: Callable[[str], Any] | None) -> Any:
     if read is None or not isinstance(value, str):
         return value
     try:
-        return read(value) if value.strip() else None
+        return read(value) if value.strip() and value.strip() not in MISSING else None
     except ValueError as error:
         raise BadEvent(f'"{name}" is {ascii(value[:60]).replace(chr(39), chr(34))}, which {error}') from None
 

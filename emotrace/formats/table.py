@@ -4,9 +4,9 @@ import csv
 from collections.abc import Iterator
 from typing import Any, NamedTuple, TextIO
 
-from emotrace.formats.problems import Problem, Report
+from emotrace.formats.problems import TOO_LONG, Problem, Report
 from emotrace.formats.reader import InputRecord
-from emotrace.formats.spellings import FIELDS, field_name, respell
+from emotrace.formats.spellings import FIELDS, MISSING, field_name, respell
 from emotrace.formats.values import number
 from emotrace.schemas import limits
 from emotrace.schemas.checking import BadEvent
@@ -66,7 +66,10 @@ def _rows(
 
     def lines() -> Iterator[str]:
         nonlocal last
-        for count, last in enumerate(stream, 1):
+        for count, last in enumerate(iter(lambda: stream.readline(limits.RECORD_CHARS + 1), ""), 1):
+            if len(last) > limits.RECORD_CHARS:
+                report(Problem(f"{file} line {count}", f"{TOO_LONG}; the rows before it were read"))
+                break
             yield "\n" if count <= header.line else last
         last = ""
 
@@ -102,7 +105,12 @@ def _fault(row: list[str], header: TableHeader, last_line: str) -> str:
 
 def _fields(cells: dict[str, str]) -> dict[str, Any]:
     filled = {name: cell if name in _VERBATIM else cell.strip() for name, cell in cells.items() if name}
-    fields = respell({name: cell for name, cell in filled.items() if cell})
+    # Where a row's own content says "None", that is what was said.
+    own = ("tool", "input", "output") if field_name(cells.get("kind", "")) == "tool" else ("text",)
+    literal = ("subject", "session", "kind", *own)
+    fields = respell(
+        {n: cell for n, cell in filled.items() if cell and (cell not in MISSING or n in literal)}
+    )
     # In a column that exists, an empty cell is empty content, not content that was switched off.
     if (content := _CONTENT.get(fields.get("kind") or "", "")) and content in cells:
         fields.setdefault(content, "")

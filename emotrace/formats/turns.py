@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from emotrace.formats.reader import Step
 from emotrace.formats.spellings import read_time
+from emotrace.formats.spending import Spent, charge
 from emotrace.formats.values import first, label, mapping, mappings, parsed, plain, tool_result
 from emotrace.schemas import limits
 from emotrace.schemas.checking import clip
@@ -39,6 +40,8 @@ class Result(Struct):
     tool: str
     output: Any
     ok: bool | None
+    # Counts only if its call is known.
+    optional: bool = False
 
 
 class Turn(Struct):
@@ -49,6 +52,9 @@ class Turn(Struct):
     texts: list[str] = []
     calls: list[Call] = []
     results: list[Result] = []
+    # By the model call that produced the turn.
+    spent: Spent = Spent()
+    thread: str = ""
 
     @property
     def text(self) -> str:
@@ -60,21 +66,44 @@ class Conversation:
 
     def __init__(self) -> None:
         self.waiting: list[Call] = []
+        # Goes on the agent's next step.
+        self.unpaid = Spent()
+        self._answered = False
 
     def add(self, turn: Turn) -> list[Step]:
+        steps = self._steps(turn)
+        if turn.spent:
+            self.unpaid += turn.spent
+        if self.unpaid and (step := next((step for step in steps if step["kind"] != "user"), None)):
+            charge(step, self.unpaid)
+            self.unpaid = Spent()
+        return [step | {"thread": turn.thread} for step in steps] if turn.thread else steps
+
+    def close(self, steps: list[Step]) -> str:
+        """Give the last step what calls that never finished cost. Returns a notice if none had a result."""
+        if last := next((step for step in reversed(steps) if step["kind"] in ("agent", "tool")), None):
+            charge(last, self.unpaid)
+        if len(self.waiting) > 1 and not self._answered:
+            return f"none of its {len(self.waiting)} tool calls has a readable result, so none is a step"
+        return ""
+
+    def _steps(self, turn: Turn) -> list[Step]:
         # A call that was never answered must not take the result of a later one with its id.
         reused = {call.id for call in turn.calls}
         self.waiting = [call for call in self.waiting if call.id not in reused] + turn.calls
-        steps = [self._answer(result, turn.time) for result in turn.results]
+        steps = [step for result in turn.results if (step := self._answer(result, turn.time))]
         if not turn.kind or not turn.texts:
             return steps
         said = {"kind": turn.kind, "text": turn.text, "time": turn.time}
         return [said, *steps] if turn.kind == "agent" else [*steps, said]
 
-    def _answer(self, result: Result, time: float | None) -> Step:
+    def _answer(self, result: Result, time: float | None) -> Step | None:
         matches = [call for call in self.waiting if result.id and call.id == result.id] or [
             call for call in self.waiting if not (call.id and result.id) and result.tool in ("", call.tool)
         ]
+        if result.optional and not matches:
+            return None
+        self._answered = True
         call = matches[0] if matches else Call(result.id, result.tool, None)
         self.waiting = [other for other in self.waiting if other is not call]
         step = {
@@ -91,7 +120,9 @@ class Conversation:
 
 def steps_of(turns: Iterable[Turn]) -> list[Step]:
     conversation = Conversation()
-    return [step for turn in turns for step in conversation.add(turn)]
+    steps = [step for turn in turns for step in conversation.add(turn)]
+    conversation.close(steps)
+    return steps
 
 
 def is_message(value: dict[str, Any]) -> bool:

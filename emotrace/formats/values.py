@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from hashlib import blake2b
 from typing import Any
 
 from emotrace.schemas.checking import BadEvent, load_json, well_formed
@@ -11,6 +12,15 @@ _ANSI = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\)|[(
 _ERROR = re.compile(
     r"\s*(?:<tool_use_error>|\w*(?:error|exception)\s*:|error (?:executing|calling|running) )", re.I
 )
+# A call that a person stopped or refused, or that waits for approval, did not fail.
+_STOPPED = re.compile(
+    r"\s*(?:<tool_use_error>)?(?:The user doesn't want to (?:proceed|take this action)"
+    r"|\[(?:Request interrupted by user|Tool call did not complete|Operation Cancelled\])|Interrupted by user"
+    r"|(?:exec command |patch )?(?:rejected|aborted) by user|(?:Command |Operation )?aborted\s*\Z"
+    r"|Skipped due to queued user message|Command was cancelled by user|GraphInterrupt\b)"
+)
+_MEDIA = ("image", "image_url", "image_asset_pointer", "document", "audio", "input_file")
+_DIGITS_AS_LETTERS = str.maketrans("0123456789abcdef", "ghijklmnopqrstuv")
 
 
 def mapping(value: object) -> dict[str, Any]:
@@ -68,17 +78,47 @@ def tool_result(result: object, ok: bool | None) -> dict[str, Any]:
     # MCP and LangChain wrap the text that the model sees.
     if "content" in fields and ("isError" in fields or fields.get("type") == "tool"):
         result = fields["content"]
-    if isinstance(result, list) and result and all(map(_is_block, result)):
-        result = "\n".join(str(block.get("text", "[image]")) for block in result)
     if result is None:
         return {"ok": ok}
-    if not isinstance(result, str):
-        result = json.dumps(result, ensure_ascii=False, sort_keys=True, separators=(",", ":"))
-    output = plain(result)
-    return {"output": output, "ok": False if _ERROR.match(output) else ok}
+    output = plain(text_of(result)) if result != [] else "[]"
+    return {"output": output, "ok": None if _STOPPED.match(output) else False if _ERROR.match(output) else ok}
 
 
-def _is_block(value: object) -> bool:
+def text_of(content: object) -> str:
+    """Text as it is, content blocks joined, and anything else as JSON."""
+    if content is None or isinstance(content, str):
+        return content or ""
+    if isinstance(content, list) and all(attachment(block) or _is_text(block) for block in content):
+        return "\n".join(attachment(block) or str(block["text"]) for block in content)
+    return attachment(content) or json.dumps(
+        content, ensure_ascii=False, sort_keys=True, separators=(",", ":")
+    )
+
+
+def attachment(value: object) -> str:
+    """A short mark for a block of media, which differs when the content does; "" for any other value.
+
+    Its digest has no digits, because the detector takes numbers and hexadecimal ids for noise.
+    """
     block = mapping(value)
-    kind = label(block.get("type", "text" if len(block) == 1 else ""))
-    return kind.endswith("image") or (kind.endswith("text") and "text" in block)
+    kind = label(first(block, "type", "content_type"))
+    if not kind.endswith(_MEDIA) and not (block := mapping(first(block, "inlineData", "inline_data"))):
+        return ""
+    content = first(
+        block, "source", "data", "image", "image_url", "image_urls", "url", "base64", "asset_pointer"
+    )
+    if content is None and (content := first(block, "audio", "file_data", "file_id")) is None:
+        return "[image]" if kind.endswith("image") and len(block) == 1 else ""
+    digest = blake2b(json.dumps(content, sort_keys=True).encode(), digest_size=6).hexdigest()
+    return f"[{'image' if 'image' in kind or not kind else 'file'} {digest.translate(_DIGITS_AS_LETTERS)}]"
+
+
+def exited(output: object, code: float | None) -> tuple[str, bool | None]:
+    """A command's output, and whether it worked. One that fails without a word gets its code as output."""
+    text = text_of(output)
+    return f"Exit code {code:g}" if code and not text.strip() else text, None if code is None else not code
+
+
+def _is_text(value: object) -> bool:
+    block = mapping(value)
+    return "text" in block and label(block.get("type", "text" if len(block) == 1 else "")).endswith("text")

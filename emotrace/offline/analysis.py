@@ -12,7 +12,7 @@ from emotrace.offline.reading import scratch_database
 from emotrace.schemas.events import Event
 from emotrace.schemas.states import Step
 from emotrace.schemas.stored.tracker import Tracker
-from emotrace.scoring.episode import Rules, observe
+from emotrace.scoring.episode import Rules, observe, step_of
 
 _SESSIONS_IN_MEMORY = 10_000
 _STEPS_IN_MEMORY = 20_000
@@ -52,9 +52,7 @@ def analyse(
             if event.kind in ("tool", "agent"):
                 session.steps += 1
                 session.wasted += was_stuck and session.tracker.stuck
-            text, output = (event.text or event.input or "")[:excerpt], (event.output or "")[:excerpt]
-            step = Step(event.id, event.kind, seen.reading, event.time, event.tool, seen.failed, text, output)
-            cache.add_step(session, step)
+            cache.add_step(session, step_of(event, seen, excerpt))
         yield from cache.everything()
 
 

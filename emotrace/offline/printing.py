@@ -24,7 +24,9 @@ def json_line(session: AnalysedSession, steps: list[Step]) -> bytes:
         "session": session.name,
         "outcome": tracker.outcome,
         "states": [
-            {"event": step.event, **msgspec.structs.asdict(step.reading)} for step in steps if step.reading
+            {"event": step.event, **msgspec.structs.asdict(step.reading), "risk": step.risk}
+            for step in steps
+            if step.reading
         ],
         "alerts": msgspec.to_builtins(tracker.alerts),
         "trajectory": trajectory(tracker),

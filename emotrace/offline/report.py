@@ -36,6 +36,8 @@ def check_destination(path: Path) -> None:
 def reported(analysed: Iterator[Analysed], path: Path) -> Iterator[Analysed]:
     """Passes each session on as it is written. The file is opened only once all input has been read."""
     first, (opening, closing) = list(islice(analysed, 1)), inline_page("report.js")
+    if not first and path.is_file() and path.stat().st_size:
+        raise EmotraceError(f"no session was read, so {path} was left as it is")
     with _explained(path), path.open("wb") as file:
         # One element for all: a browser's parser pauses at each script, and thousands of them take seconds.
         file.write(f'{opening}<script type="application/x-ndjson" id="sessions">'.encode())

@@ -42,7 +42,9 @@ def test_ingest_recall_export_import_and_forget(tenant, tmp_path):
 
 def test_a_key_made_before_the_first_start_or_beside_a_running_server_works(start, tmp_path):
     create = ("keys", "create", "--tenant", "acme", "--role", "read", "--data", tmp_path / "data")
-    before = emotrace(*create).stdout
+    assert_way_out(emotrace(*create), "there is no store", "--new")
+    assert not (tmp_path / "data").exists()
+    before = emotrace(*create, "--new").stdout
     with start() as server:
         for printed in (before, emotrace(*create).stdout):
             assert len(printed.split()) == 1

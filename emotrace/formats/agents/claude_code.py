@@ -5,11 +5,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from emotrace.formats.problems import Problem, Report
-from emotrace.formats.reader import InputRecord, Reader, Step, digest, fingerprint
+from emotrace.formats.reader import Home, InputRecord, Reader, Step, digest, fingerprint
+from emotrace.formats.spending import Spent, charge, spent
 from emotrace.formats.turns import Conversation, Turn, read_turn, time_of
 from emotrace.formats.values import first, label, mapping, mappings
 from emotrace.schemas.checking import BadEvent
 from emotrace.schemas.events import Event
+from emotrace.schemas.projects import project_subject
 
 _MARKS = ("sessionId", "session_id", "uuid", "leafUuid", "parentUuid", "messageId")
 _NOT_SPOKEN = ("isMeta", "isCompactSummary", "isApiErrorMessage")
@@ -24,18 +26,22 @@ _INSERTED = re.compile(r"<(system-reminder|ide_opened_file|ide_selection)>.*?(?:
 class _Thread:
     """The main conversation, or one sub-agent's."""
 
-    def __init__(self, name: str, record: InputRecord) -> None:
-        self.name, self.record = name, record
+    def __init__(self, name: str, chain: str, record: InputRecord) -> None:
+        self.name, self.chain, self.record = name, chain, record
+        self.subject = ""
         self.conversation = Conversation()
         self.position = 0
         self.time: float | None = None
         # The agent's latest text, which further lines of the same message may add to.
         self.held: list[Step] = []
         self.message = ""
+        # What each message has been charged: every line of it repeats its usage so far.
+        self.charged: dict[str, Spent] = {}
 
 
 class ClaudeCode(Reader):
     name = "Claude Code"
+    home = Home("CLAUDE_CONFIG_DIR", "~/.claude", ("projects/**/*.jsonl",))
 
     # Its lines change with each release, and are not the user's to mend.
     strict = False
@@ -44,6 +50,7 @@ class ClaudeCode(Reader):
         super().__init__(subject, report)
         self._threads: dict[str, _Thread] = {}
         self._side_chains: dict[str, str] = {}
+        self._projects: dict[str, str] = {}
         self._seen: set[str] = set()
         self._session = ""
 
@@ -65,8 +72,16 @@ class ClaudeCode(Reader):
         # The order of lines is the truth. A time that runs backwards is held at the latest so far.
         if (time := time_of(line.get("timestamp"))) is not None:
             time = thread.time = max(time, thread.time or time)
-        steps = thread.conversation.add(_spoken(read_turn({"role": line["type"]} | message, time)))
-        name = label(message.get("id"))
+        turn, name = _spoken(read_turn({"role": line["type"]} | message, time)), label(message.get("id"))
+        turn.spent = spent(message.get("model"), message.get("usage"), line.get("costUSD"))
+        if name and turn.kind == "agent":
+            if name in thread.charged:
+                turn.spent = turn.spent.beyond(thread.charged[name])
+            thread.charged[name] = thread.charged.get(name, Spent()) + turn.spent
+            if name == thread.message and thread.held:
+                charge(thread.held[0], turn.spent)
+                turn.spent = Spent()
+        steps = thread.conversation.add(turn)
         if name and name == thread.message and thread.held and steps and steps[0]["kind"] == "agent":
             thread.held[0]["text"] += "\n" + steps.pop(0)["text"]
         if steps:
@@ -76,15 +91,18 @@ class ClaudeCode(Reader):
 
     def end_file(self) -> Iterator[Event]:
         for thread in self._threads.values():
+            if notice := thread.conversation.close(thread.held):
+                self.report(Problem(thread.record.file, notice, fatal=False))
             yield from self._release(thread, [])
-        if self._threads and not any(thread.position for thread in self._threads.values()):
-            self.report(Problem(thread.record.file, "no message or finished tool call in it", fatal=False))
         self._threads, self._side_chains, self._seen, self._session = {}, {}, set(), ""
 
     def _release(self, thread: _Thread, steps: list[Step]) -> Iterator[Event]:
         held = [step | {"id": thread.message} for step in thread.held]
         start, thread.position = thread.position, thread.position + len(held) + len(steps)
-        return self.events(thread.record, "claude-code", thread.name, held + steps, start)
+        steps = [step | {"thread": thread.chain} for step in held + steps]
+        # Once chosen, the subject stays: a session that moved to another would be split in two.
+        thread.subject = thread.subject or ("claude-code" if steps else "")
+        return self.events(thread.record, thread.subject, thread.name, steps, start)
 
     def _thread(self, record: InputRecord) -> _Thread:
         line = record.value
@@ -92,7 +110,7 @@ class ClaudeCode(Reader):
         if not self._session and "message" in line:
             opening = {"kind": "user", "id": line.get("uuid"), "input": line["message"]}
             self._session = f"claude-code-{fingerprint(opening)[:12]}"
-        name = self._session
+        name, chain = self._session, ""
         if line.get("isSidechain") or line.get("parent_tool_use_id"):
             uuid = label(line.get("uuid"))
             chain = label(first(line, "agentId", "parent_tool_use_id"))
@@ -100,9 +118,13 @@ class ClaudeCode(Reader):
             self._side_chains[uuid] = chain
             name = f"{name}/{chain}"
         if name not in self._threads:
-            self._threads[name] = _Thread(name, record)
-        self._threads[name].record = record
-        return self._threads[name]
+            self._threads[name] = _Thread(name, chain, record)
+        thread = self._threads[name]
+        thread.record = record
+        # `cwd` follows the agent's `cd`, so only a session's first names the project.
+        if not thread.subject and (project := project_subject(line.get("cwd"))):
+            thread.subject = self._projects.setdefault(self._session, project)
+        return thread
 
     def _is_repeat(self, line: dict[str, Any]) -> bool:
         """Resuming a session may write its earlier lines again."""

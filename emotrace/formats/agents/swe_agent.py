@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from emotrace.formats.reader import InputRecord, Reader, Step
+from emotrace.formats.spending import charge_rest, spent
 from emotrace.formats.turns import read_turn
-from emotrace.formats.values import label, mapping, mappings, number, tool_result
+from emotrace.formats.values import label, mapping, mappings, number, parsed, tool_result
 from emotrace.schemas.events import Event
 
 _ISSUE = re.compile(r"(?:ISSUE:|<pr_description>)\s*(.*?)(?:\nINSTRUCTIONS:|</pr_description>|\Z)", re.S)
@@ -29,8 +30,12 @@ class SweAgent(Reader):
     def read(self, record: InputRecord) -> Iterable[Event]:
         run = record.value
         steps = [*_task(run), *(step for entry in mappings(run["trajectory"]) for step in _steps(entry))]
+        stats = mapping(mapping(run.get("info")).get("model_stats"))
+        model = mapping(mapping(mapping(parsed(run.get("replay_config"))).get("agent")).get("model"))
+        usage = {"input": stats.get("tokens_sent"), "output": stats.get("tokens_received")}
+        charge_rest(steps, spent(model.get("name"), usage, stats.get("instance_cost")))
         session = self.name_session("swe-agent", record, steps)
-        return self.events(record, "swe-agent", session, [*steps, *_outcome(mapping(run.get("info")))])
+        return self.events(record, "swe-agent", session, [*steps, *outcome_of(mapping(run.get("info")))])
 
 
 def _task(run: dict[str, Any]) -> Iterator[Step]:
@@ -56,7 +61,7 @@ def _steps(entry: dict[str, Any]) -> Iterator[Step]:
         yield {"kind": "tool", "tool": command, "input": "".join(rest), "duration": duration} | result
 
 
-def _outcome(info: dict[str, Any]) -> Iterator[Step]:
+def outcome_of(info: dict[str, Any]) -> Iterator[Step]:
     """A patch that was submitted may be wrong: only an evaluation, added as `resolved`, says it is right."""
     status = label(info.get("exit_status")).lower()
     if isinstance(info.get("resolved"), bool):

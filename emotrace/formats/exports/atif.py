@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from emotrace.formats.reader import InputRecord, Reader, Step
+from emotrace.formats.spending import charge, spent
 from emotrace.formats.turns import read_turn, time_of
-from emotrace.formats.values import first, label, mapping, mappings, number, tool_result
+from emotrace.formats.values import first, label, mapping, mappings, tool_result
 from emotrace.schemas import limits
 from emotrace.schemas.events import Event
 
@@ -24,17 +25,20 @@ class Atif(Reader):
     def _trajectory(self, record: InputRecord, run: dict[str, Any], parent: str) -> Iterator[Event]:
         # A continued run opens with copies of steps that an earlier file holds.
         entries = [entry for entry in mappings(run.get("steps")) if not entry.get("is_copied_context")]
-        steps = [step for entry in entries for step in _steps(entry)]
+        model = mapping(run.get("agent")).get("model_name")
+        steps = [step for entry in entries for step in _steps(entry, model)]
         session = label(first(run, "session_id", "trajectory_id"))
         if parent and session in ("", parent):
             session = f"{parent}/{label(run.get('trajectory_id')) or self.name_session('sub', record, steps)}"
         session = session or self.name_session("atif", record, steps)
+        if parent:
+            steps = [step | {"thread": session.removeprefix(f"{parent}/")} for step in steps]
         yield from self.events(record, label(mapping(run.get("agent")).get("name")) or "atif", session, steps)
         for delegated in mappings(run.get("subagent_trajectories")):
             yield from self._trajectory(record, delegated, session)
 
 
-def _steps(entry: dict[str, Any]) -> list[Step]:
+def _steps(entry: dict[str, Any], model: object) -> list[Step]:
     kind = label(entry.get("source")).lower()
     if kind not in ("user", "agent"):
         return []
@@ -43,8 +47,7 @@ def _steps(entry: dict[str, Any]) -> list[Step]:
     steps += _calls(entry)
     if steps and kind == "agent":
         metrics = mapping(entry.get("metrics"))
-        counts = [number(metrics.get(name)) or 0 for name in ("prompt_tokens", "completion_tokens")]
-        steps[0]["tokens"] = sum(counts) or None
+        charge(steps[0], spent(entry.get("model_name") or model, metrics, metrics.get("cost_usd")))
         if isinstance(logprobs := metrics.get("logprobs"), list) and logprobs:
             steps[0]["logprobs"] = logprobs[: limits.LOGPROBS]
     return [step | {"time": time_of(entry.get("timestamp"))} for step in steps]

@@ -4,9 +4,11 @@ from collections.abc import Iterable, Iterator
 from itertools import accumulate
 from typing import Any
 
+from emotrace.formats.agents.mini_swe_agent import is_shell_talk, shell_steps
 from emotrace.formats.problems import Problem, Report
 from emotrace.formats.reader import InputRecord, Reader, Step, digest, fingerprint
-from emotrace.formats.turns import Conversation, is_message, read_turn, steps_of
+from emotrace.formats.spending import Spent, charge_rest, spent_on
+from emotrace.formats.turns import Conversation, Turn, is_message, read_turn
 from emotrace.formats.values import first, label, mapping, mappings, parsed
 from emotrace.schemas.events import Event
 
@@ -25,6 +27,8 @@ class Messages(Reader):
         # For a log of model calls, by a digest of the steps so far: the session, and first calls held back.
         self._logged: dict[str, str] = {}
         self._first_calls: dict[str, tuple[InputRecord, list[Step]]] = {}
+        # What replies that only call tools cost, until the next call shows their results.
+        self._unpaid: dict[str, list[Spent]] = {}
 
     def recognises(self, value: dict[str, Any]) -> bool:
         return is_message(value) or bool(_wrapped(value))
@@ -45,13 +49,13 @@ class Messages(Reader):
         yield from self._release()
         for record, steps in self._first_calls.values():
             yield from self.events(record, _subject(record), self._name(record, steps), steps)
-        self._threads, self._logged, self._first_calls = {}, {}, {}
+        self._threads, self._logged, self._first_calls, self._unpaid = {}, {}, {}, {}
         yield from super().end_file()
 
     def _continue(self, record: InputRecord, session: str) -> Iterator[Event]:
         """Such messages may be interleaved with other sessions'."""
         conversation, start = self._threads.get((record.group, session)) or (Conversation(), 0)
-        steps = conversation.add(read_turn(record.value)) + _outcome(record.value)
+        steps = conversation.add(_turn(record.value)) + _outcome(record.value)
         self._threads[record.group, session] = conversation, start + len(steps)
         return self.events(record, _subject(record), session, steps, start)
 
@@ -63,11 +67,19 @@ class Messages(Reader):
         for index, message in enumerate(messages, 1):
             if not is_message(mapping(message)):
                 self.report(Problem(f"{record.place}, message {index}", '"role" is missing; it was skipped'))
-        steps = steps_of(read_turn(message) for message in mappings(messages))
+        conversation, messages = Conversation(), mappings(messages)
+        if is_shell_talk(messages):
+            steps = shell_steps(messages)
+        else:
+            steps = [step for message in messages for step in conversation.add(_turn(message))]
         session, outcome = label(first(record.value, *_NAMES)), _outcome(record.value)
         if not session and not outcome and not is_message(record.value) and _reply(record.value):
             yield from self._logged_call(record, steps)
         else:
+            if notice := conversation.close(steps):
+                self.report(Problem(record.place, notice, fatal=False))
+            if not is_message(record.value):
+                charge_rest(steps, _spent_on_reply(record.value))
             yield from self.events(
                 record, _subject(record), session or self._name(record, steps), steps + outcome
             )
@@ -75,6 +87,13 @@ class Messages(Reader):
     def _logged_call(self, record: InputRecord, steps: list[Step]) -> Iterator[Event]:
         """Each call repeats the history, so it belongs to the run whose latest call it extends."""
         marks = list(accumulate(map(fingerprint, steps), digest, initial=""))
+        for step, mark in zip(steps, marks, strict=False):
+            if step["kind"] == "tool" and self._unpaid.get(mark):
+                step["spent"] = self._unpaid[mark].pop(0)
+        if steps and any(read_turn(reply).texts for reply in _reply(record.value)):
+            steps[-1]["spent"] = _spent_on_reply(record.value)
+        elif amount := _spent_on_reply(record.value):
+            self._unpaid.setdefault(marks[-1], []).append(amount)
         if all(step["kind"] == "user" for step in steps):
             # The reply only calls tools, and the run cannot be named before their results are known.
             self._first_calls[marks[-1]] = record, steps
@@ -91,6 +110,17 @@ class Messages(Reader):
         # An `id` may be no more than a row number, so it only joins the name that the content gives.
         prefix = "" if is_message(record.value) else label(record.value.get("id"))[:200]
         return self.name_session(prefix or "chat", record, steps)
+
+
+def _turn(message: dict[str, Any]) -> Turn:
+    turn = read_turn(message)
+    if turn.kind == "agent":
+        turn.spent = spent_on(message)
+    return turn
+
+
+def _spent_on_reply(value: dict[str, Any]) -> Spent:
+    return spent_on(mapping(value.get("response")) or value)
 
 
 def _subject(record: InputRecord) -> str:
