@@ -10,7 +10,7 @@ from typing import Annotated, Any
 from mcp.server import MCPServer
 from mcp.server.mcpserver import Context
 from mcp.server.mcpserver.exceptions import ToolError
-from mcp.types import CallToolResult, InputRequiredResult, ToolAnnotations
+from mcp.types import CallToolResult, InputRequiredResult, Tool, ToolAnnotations
 from pydantic import Field
 
 from emotrace.client.clients import Client
@@ -33,31 +33,53 @@ _ADDS = ToolAnnotations(destructive_hint=False, open_world_hint=False)
 _ERASES = ToolAnnotations(destructive_hint=True, idempotent_hint=True, open_world_hint=False)
 
 Subject = Annotated[str, Field(min_length=1, description="Whose memory it is: an agent, a fleet or a user.")]
-Session = Annotated[str | None, Field(description="One run or conversation of the subject.")]
+# Optional text is `str`, since early 2.x releases of the SDK read "null" for `str | None` as None.
+Session = Annotated[str, Field(description="One run or conversation of the subject.")]
 
 
 class _StrictServer(MCPServer[Any]):
-    """The SDK ignores unknown arguments, so `forget` with a misspelt `memory` would erase the subject."""
+    """It refuses unknown arguments, which the SDK ignores, and may keep every tool to one subject."""
+
+    pinned: str | None = None
+
+    async def list_tools(self) -> list[Tool]:
+        tools = await super().list_tools()
+        return [_without_subject(tool) for tool in tools] if self.pinned else tools
 
     async def call_tool(
         self, name: str, arguments: dict[str, Any], context: Context[Any, Any] | None = None
     ) -> CallToolResult | InputRequiredResult:
-        known = {tool.name: tool.input_schema["properties"] for tool in await self.list_tools()}
+        known = {tool.name: tool.input_schema["properties"] for tool in await super().list_tools()}
         if name in known and (unknown := sorted(arguments.keys() - known[name].keys())):
             raise ToolError(f"{name} has no argument {unknown[0]!r}; it takes {', '.join(known[name])}")
-        return await super().call_tool(name, arguments, context)
+        given = {argument: value for argument, value in arguments.items() if value is not None}
+        if name == "forget" and "" in given.values():
+            raise ToolError("forget was given an empty name; name the session or memory to erase")
+        if self.pinned and "subject" in known.get(name, ()):
+            given.setdefault("subject", self.pinned)
+            if given["subject"] != self.pinned:
+                raise ToolError(f"this server is pinned to the subject {self.pinned!r}; leave subject out")
+        return await super().call_tool(name, given, context)
 
 
-def mcp_server(client: Client) -> MCPServer[Any]:
+def _without_subject(tool: Tool) -> Tool:
+    schema = tool.input_schema
+    properties = {name: value for name, value in schema["properties"].items() if name != "subject"}
+    required = [name for name in schema.get("required", ()) if name != "subject"]
+    return tool.model_copy(update={"input_schema": schema | {"properties": properties, "required": required}})
+
+
+def mcp_server(client: Client, pinned: str | None = None) -> MCPServer[Any]:
     server = _StrictServer(
         "emotrace", instructions=_INSTRUCTIONS, version=version("emotrace"), log_level="WARNING"
     )
+    server.pinned = pinned
 
     @server.tool(annotations=_ADDS)
     def remember(
         subject: Subject,
         text: Annotated[str, Field(min_length=1, description="A statement that makes sense on its own.")],
-        session: Session = None,
+        session: Session = "",
         importance: Annotated[float | None, Field(ge=0, le=1)] = None,
         emotion: Annotated[str | None, Field(description="A name such as happy or anxious.")] = None,
     ) -> dict[str, Any]:
@@ -85,8 +107,8 @@ def mcp_server(client: Client) -> MCPServer[Any]:
             Field(description="`fix`: steps that got past an error. By default messages, notes and facts."),
         ] = None,
         session: Annotated[
-            str | None, Field(description="The present run, whose state and trouble join the query.")
-        ] = None,
+            str, Field(description="The present run, whose state and trouble join the query.")
+        ] = "",
     ) -> dict[str, Any]:
         """Find the subject's most relevant memories, best first. Keep `recall_id` for `feedback`."""
         with _told_to_the_model():
@@ -95,7 +117,7 @@ def mcp_server(client: Client) -> MCPServer[Any]:
         return {"recall_id": answer["recall_id"], "hits": hits}
 
     @server.tool(annotations=_READS)
-    def state(subject: Subject, session: Session = None) -> dict[str, Any]:
+    def state(subject: Subject, session: Session = "") -> dict[str, Any]:
         """A session's present state, whether it is stuck, and advice. With no session, the subject's mood."""
         with _told_to_the_model():
             if session:
@@ -116,12 +138,17 @@ def mcp_server(client: Client) -> MCPServer[Any]:
     @server.tool(annotations=_ERASES)
     def forget(
         subject: Subject,
-        memory: Annotated[str | None, Field(description="The id of one memory.")] = None,
-        session: Session = None,
+        memory: Annotated[str, Field(description="The id of one memory.")] = "",
+        session: Session = "",
+        everything: Annotated[
+            bool, Field(strict=True, description="Erase ALL that the subject has. Only if the user asked.")
+        ] = False,
     ) -> dict[str, Any]:
-        """Erase one memory or one session for good. With neither, erases ALL of the subject's memories."""
+        """Erase one memory, one session or everything, for good."""
+        if everything == bool(memory or session):
+            raise ToolError("name a memory or a session to erase; for all, pass only everything")
         with _told_to_the_model():
-            return client.forget(subject, session=session, memory=memory, wait=True)
+            return client.forget(subject, session=session or None, memory=memory or None, wait=True)
 
     return server
 

@@ -20,6 +20,7 @@ _COMMANDS: tuple[str, ...] = (
     "analyze:analyze",
     "calibrate:calibrate",
     "evaluate:evaluate",
+    "hook:hook",
     "mcp:mcp",
     "keys:keys",
     "maintenance:doctor",

@@ -9,13 +9,13 @@ from typing import IO, Any, TypeVar, cast
 
 import httpx
 
+from emotrace.client import DEFAULT_URL
 from emotrace.client.plans import Plan, Reply, Request
 from emotrace.errors import EmotraceError
 from emotrace.schemas.checking import well_formed
 
 T = TypeVar("T")
 
-DEFAULT_URL = "http://127.0.0.1:8470"
 _CONNECT_TIMEOUT = 5.0
 _CHUNK_BYTES = 1024 * 1024
 

@@ -7,9 +7,9 @@ seconds to sleep. `connection.py` runs plans, blocking or with asyncio, so both 
 import random
 import time
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from email.utils import parsedate_to_datetime
-from typing import IO, Any, TypeVar
+from typing import IO, Any, TypeVar, cast
 
 import httpx
 import orjson
@@ -21,7 +21,8 @@ Json = dict[str, Any]
 
 BATCH_EVENTS = 5_000
 BATCH_BYTES = 4 * 1024 * 1024
-# The server answers `?wait=true` within 120 s.
+# The server answers `?wait=true` within this.
+LONGEST_WAIT = 120.0
 WAIT_TIMEOUT = 150.0
 
 _BUSY = (408, 429, 502, 503, 504)
@@ -76,6 +77,21 @@ Plan = Generator[Request | float, Reply | None, T]
 def ask(request: Request, patience: float = 2.0) -> Plan[Json]:
     """The answer to one request, retried for `patience` seconds while the server is busy."""
     return _read((yield from _exchange(request, patience)))
+
+
+def or_else(plan: Plan[T], seconds: float, default: T) -> Plan[T]:
+    """`plan`, given up for `default` if it fails or takes longer than `seconds`."""
+    deadline, reply = time.monotonic() + seconds, None
+    try:
+        while True:
+            step, left = plan.send(reply), deadline - time.monotonic()
+            if left <= (0 if isinstance(step, Request) else step):
+                return default
+            reply = yield replace(step, timeout=left) if isinstance(step, Request) else step
+    except StopIteration as end:
+        return cast(T, end.value)
+    except Failure:
+        return default
 
 
 def deliver(events: Sequence[bytes], wait: bool, patience: float) -> Plan[Json]:

@@ -65,7 +65,10 @@ class Recorder:
             self._drop(
                 1, f"an event could not be encoded ({type(error).__name__}); pass a dict of its fields"
             )
-            return
+        else:
+            self.queue(encoded)
+
+    def queue(self, encoded: bytes) -> None:
         if len(encoded) > self._capacity:
             self._drop(1, "an event is larger than the buffer; raise buffer_bytes")
             return
@@ -91,7 +94,7 @@ class Recorder:
         """Whether the events queued so far left in time, and with `wait` can also be recalled."""
         deadline = time.monotonic() + timeout
         target = self._queued
-        while self._oldest_pending() < target:
+        while not self.has_passed(target):
             if time.monotonic() >= deadline:
                 return False
             yield _POLL_SECONDS
@@ -100,6 +103,15 @@ class Recorder:
                 return False
             self._visible = target
         return True
+
+    @property
+    def position(self) -> int:
+        """How many events have been queued so far."""
+        return self._queued
+
+    def has_passed(self, position: int) -> bool:
+        """Whether the events before `position` have all left the queue."""
+        return self._oldest_pending() >= position
 
     def abandon(self) -> None:
         """Give up on what is still unsent."""

@@ -1,5 +1,6 @@
 """One method for each HTTP route. `Answer` is a dict for `Client`, and an awaitable one for `AsyncClient`."""
 
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from typing import IO, Any, Generic, TypeVar
@@ -31,6 +32,13 @@ class Routes(ABC, Generic[Answer]):
         """
         listed = [events] if isinstance(events, Mapping) else events
         return self._run(deliver([encode_event(event) for event in listed], wait, patience))
+
+    def step(
+        self, event: Mapping[str, Any] | None = None, /, *, budget: int | None = None, **fields: Any
+    ) -> Answer:
+        """Record a finished call, and answer the `state`, `alert` and `advice` that follow from it."""
+        body = encode_event({"time": time.time(), **(event or {}), **fields})
+        return self._run(ask(Request("POST", "/v1/step", {"budget": budget}, body)))
 
     def traces(self, export: Mapping[str, Any], *, wait: bool = False) -> Answer:
         """Post an OTLP trace export in its JSON form."""

@@ -1,11 +1,12 @@
 """One run of an agent: where its events go, and what it can ask about itself."""
 
+import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from contextvars import ContextVar, Token
 from typing import Any, Generic, Self
 
-from emotrace.client.plans import Json, Plan, Request, ask
+from emotrace.client.plans import LONGEST_WAIT, Json, Plan, Request, ask, or_else
 from emotrace.client.recorder import Recorder
 from emotrace.client.routes import Answer, recall_plan
 from emotrace.schemas.events import Outcome
@@ -13,12 +14,14 @@ from emotrace.schemas.events import Outcome
 current_session: ContextVar["Session[Any] | None"] = ContextVar("emotrace_session", default=None)
 
 _CATCH_UP_SECONDS = 2.0
+_NOTHING_KNOWN = {"state": None, "intensity": None, "stuck": False, "advice": ""}
 
 
 class Session(Generic[Answer]):
     """Made by `client.session`. Inside `with` or `async with`, decorated tools record into it.
 
-    Each method that records also takes any other field of an event, and returns at once.
+    Each method that records returns at once, and also takes any other field of an event, such as `thread`,
+    `model`, `usage` and `cost`.
     """
 
     def __init__(
@@ -58,25 +61,29 @@ class Session(Generic[Answer]):
         self._has_outcome = True
         self._record(fields, kind="outcome", outcome=outcome)
 
-    def now(self, *, catch_up: float = _CATCH_UP_SECONDS) -> Answer:
+    def now(self, *, catch_up: float = _CATCH_UP_SECONDS, within: float | None = None) -> Answer:
         """The present `state`, `intensity`, `stuck` and `advice`.
 
-        Waits up to `catch_up` seconds for the events recorded so far to take effect.
+        Waits up to `catch_up` seconds for this session's events to take effect. With `within`, it does
+        not raise: if no answer comes in so many seconds, it gives those of a session with no events.
         """
-        request = Request("GET", "/v1/now", {"subject": self.subject, "session": self.id})
-        return self._run(self._after_catching_up(ask(request), catch_up))
+        plan = self._now(catch_up if within is None else min(catch_up, within / 2))
+        return self._run(plan if within is None else or_else(plan, within, dict(_NOTHING_KNOWN)))
 
     def recall(
         self, query: str | None = None, *, catch_up: float = _CATCH_UP_SECONDS, **options: Any
     ) -> Answer:
-        """Recall with this session's state and present trouble joined to the query. Waits as `now` does."""
+        """Recall with this session's state and present trouble joined to the query.
+
+        Waits up to `catch_up` seconds for the events recorded so far to be stored.
+        """
         plan = recall_plan(self.subject, query, {"session": self.id, **options})
         return self._run(self._after_catching_up(plan, catch_up))
 
     def context(
         self, query: str | None = None, *, catch_up: float = _CATCH_UP_SECONDS, **options: Any
     ) -> Answer:
-        """`text` for this session's next prompt, within `budget` tokens. Waits as `now` does."""
+        """`text` for this session's next prompt, within `budget` tokens. Waits as `recall` does."""
         plan = recall_plan(self.subject, query, {"session": self.id, **options}, "/v1/context")
         return self._run(self._after_catching_up(plan, catch_up))
 
@@ -99,6 +106,14 @@ class Session(Generic[Answer]):
 
     def _record(self, fields: Json, **own: object) -> None:
         self._recorder.record(self._shared, fields | own)
+
+    def _now(self, seconds: float) -> Plan[Json]:
+        deadline, names = time.monotonic() + seconds, {"subject": self.subject, "session": self.id}
+        if seconds <= 0 or self._recorder.failing:
+            return (yield from ask(Request("GET", "/v1/now", names)))
+        yield from self._recorder.catch_up(seconds, wait=False)
+        left = min(max(0, deadline - time.monotonic()), LONGEST_WAIT)
+        return (yield from ask(Request("GET", "/v1/step", names | {"timeout": left})))
 
     def _after_catching_up(self, plan: Plan[Json], seconds: float) -> Plan[Json]:
         if seconds > 0 and not self._recorder.failing:

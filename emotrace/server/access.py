@@ -35,14 +35,13 @@ def is_loopback(host: str) -> bool:
         return host.lower() == "localhost"
 
 
-def admit(app: Services, bearer: HTTPAuthorizationCredentials | None, role: Role) -> Caller:
+def admit(app: Services, bearer: HTTPAuthorizationCredentials | None, *roles: Role) -> Caller:
     key = bearer.credentials if bearer else ""
     access = read_access(app.redis, key)
     if grant := access.grant:
-        if role not in grant.roles and "admin" not in grant.roles:
-            raise HTTPException(
-                403, f"this needs a key with the role {role}, not {' and '.join(grant.roles)}"
-            )
+        if not set(roles) <= set(grant.roles) and "admin" not in grant.roles:
+            needed, held = " and ".join(roles), " and ".join(grant.roles)
+            raise HTTPException(403, f"this needs a key with the role {needed}, not {held}")
         return Caller(grant.tenant, access.settings)
     # One of our keys was meant for some tenant, so it must not fall through to the default one.
     if key.startswith(KEY_PREFIX) or not is_loopback(app.settings.host) or access.has_keys:
@@ -53,13 +52,14 @@ def admit(app: Services, bearer: HTTPAuthorizationCredentials | None, role: Role
     return Caller(DEFAULT_TENANT, access.settings)
 
 
-def _needing(role: Role) -> Callable[..., Caller]:
+def _needing(*roles: Role) -> Callable[..., Caller]:
     def caller(app: App, bearer: _Bearer) -> Caller:
-        return admit(app, bearer, role)
+        return admit(app, bearer, *roles)
 
     return caller
 
 
 Reader = Annotated[Caller, Depends(_needing("read"))]
 Writer = Annotated[Caller, Depends(_needing("write"))]
+ReaderAndWriter = Annotated[Caller, Depends(_needing("read", "write"))]
 Admin = Annotated[Caller, Depends(_needing("admin"))]

@@ -23,6 +23,7 @@ ROUTERS = (
     "recalling",
     "interpreting",
     "events",
+    "steps",
     "traces",
     "episodes",
     "memories",

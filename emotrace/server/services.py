@@ -35,11 +35,16 @@ class Services:
         self.progress = Progress(self.redis, log, STAGE_TOPICS, self.settings.stall_seconds)
         self.closing = threading.Event()
 
-    def accept(self, tenant: str, settings: TenantSettings, events: Sequence[Event]) -> None:
-        """Put checked events, which have ids, in the log as the tenant's."""
+    def accept(
+        self, tenant: str, settings: TenantSettings, events: Sequence[Event], live: bool = False
+    ) -> None:
+        """Put checked events, which have ids, in the log as the tenant's.
+
+        `live` steps may fill twice the backlog, so that an import does not lock running agents out.
+        """
         if not events:
             return
-        if (backlog := self.progress.backlog()) >= self.settings.max_backlog:
+        if (backlog := self.progress.backlog()) >= self.settings.max_backlog * (2 if live else 1):
             message = f"{backlog:,} events are waiting, and none of these was accepted; send them again later"
             raise HTTPException(429, message, {"Retry-After": "1"})
         for event in events:

@@ -62,3 +62,33 @@ def test_absent_server_is_a_tool_error_with_the_way_out():
         url = f"http://127.0.0.1:{holder.getsockname()[1]}"
         result = with_host(url, lambda host: host.call_tool("recall", {"subject": "a", "query": "q"}))
     assert result.is_error and "emotrace serve" in result.content[0].text
+
+
+def test_no_slip_erases_a_whole_subject(client, subject):
+    client.send({"subject": subject, "session": "run", "kind": "note", "text": "Keep this."}, wait=True)
+
+    async def conversation(host):
+        for slip in ({}, {"memory": None}, {"everything": "yes"}, {"everything": True, "memory": "null"}):
+            assert (await host.call_tool("forget", {"subject": subject, **slip})).is_error
+        for slip in ({"memory": "null"}, {"session": "null"}, {"memory": "[]"}):
+            await host.call_tool("forget", {"subject": subject, **slip})
+        assert len(client.memories(subject)["memories"]) == 1
+        assert not (await host.call_tool("forget", {"subject": subject, "everything": True})).is_error
+        assert client.memories(subject)["memories"] == []
+
+    with_host(client.url, conversation)
+
+
+def test_pinned_server_reaches_one_subject(client, subject):
+    async def conversation(host):
+        tools = (await host.list_tools()).tools
+        assert not any("subject" in tool.input_schema["properties"] for tool in tools)
+        assert not (
+            await host.call_tool("remember", {"text": "Deploys are frozen.", "session": None})
+        ).is_error
+        for tool, more in (("recall", {"query": "q"}), ("forget", {"everything": True}), ("state", {})):
+            refused = await host.call_tool(tool, {"subject": "another", **more})
+            assert refused.is_error and "pinned" in refused.content[0].text
+
+    with_host(client.url, conversation, subject=subject)
+    assert [memory["text"] for memory in client.memories(subject)["memories"]] == ["Deploys are frozen."]
