@@ -64,6 +64,9 @@ def observe(tracker: Tracker, event: Event, rules: Rules) -> Observation:
         alarm.redirect(thread.strain)
     elif event.kind == "outcome":
         tracker.outcome = event.outcome
+        # A traced run's last model call may have left no step of its own.
+        tracker.tokens = min(tracker.tokens + (event.tokens or 0), _MOST_TOKENS)
+        tracker.cost += event.cost or 0.0
         if tracker.stuck and event.outcome == "success":
             _unstick(tracker, seen)
 

@@ -8,6 +8,7 @@ import msgspec
 from msgspec import Struct
 from redis import Redis, RedisError, ResponseError
 
+from emotrace.admin.senders import sender_warnings
 from emotrace.errors import EmotraceError
 from emotrace.models.loading import load_embedder
 from emotrace.settings import Settings
@@ -41,6 +42,7 @@ def examine(settings: Settings, skip_gaps: bool) -> Iterator[Finding]:
         if redis:
             yield from _attempt("redis", _check_redis, redis, settings)
             yield from _attempt("format", _check_format, redis)
+            yield from _attempt("otlp", _check_senders, redis)
         try:
             if settings.kafka:
                 log = stack.enter_context(closing(KafkaLog(settings)))
@@ -97,6 +99,10 @@ def _check_format(redis: Redis) -> Iterator[Finding]:
         yield Finding("format", "warning", "no server has used this store yet; check --data or --redis")
     if count := redis.hlen(keys.DEAD_LETTERS):
         yield Finding("dead letters", "warning", f"{count} are waiting; see `emotrace dead-letters`")
+
+
+def _check_senders(redis: Redis) -> Iterator[Finding]:
+    return (Finding("otlp", "warning", warning) for warning in sender_warnings(redis))
 
 
 def _check_topics(redis: Redis, log: Log, skip_gaps: bool) -> Iterator[Finding]:

@@ -41,3 +41,21 @@ TEXT_OFF = (
     "message content is switched off, so clarification_requests is blind, as are reasoning_loops in messages "
     f"and a person's frustration. Switch on content capture in the producer ({_SWITCH})"
 )
+LOG_DETAILS_OFF = (
+    "tool calls have no arguments, so only failures count and fixes have no text; "
+    "for Claude Code, set OTEL_LOG_TOOL_DETAILS=1"
+)
+CONTENT_IN_LOGS = (
+    f"a model's messages came as log events, which give no step; record them on spans ({_SWITCH})"
+)
+NO_LOG_EVENTS = "no log record is an event of Claude Code, Gemini CLI or Codex, so there are no steps to read"
+
+# Why an export gave no step, or blind ones, by the name under which it is counted.
+CAUSES = {
+    "no-convention": NO_CONVENTION,
+    "content-off": CONTENT_OFF,
+    "text-off": TEXT_OFF,
+    "log-details-off": LOG_DETAILS_OFF,
+    "content-in-logs": CONTENT_IN_LOGS,
+    "no-log-events": NO_LOG_EVENTS,
+}

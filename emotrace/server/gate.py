@@ -16,7 +16,7 @@ from emotrace.server.services import as_json
 from emotrace.store.tenants import has_keys
 
 # These take other bodies than JSON; an import is streamed, and may be of any size.
-_TRACES, _IMPORT = "/v1/traces", "/v1/import"
+_OTLP, _IMPORT = ("/v1/traces", "/v1/logs"), "/v1/import"
 _PIECE = 1024 * 1024
 
 
@@ -41,7 +41,7 @@ class Gate:
             return await as_json({"error": f"{problem}; see `emotrace keys create`"}, 403)(
                 scope, receive, counted
             )
-        if scope["path"] != _TRACES:
+        if scope["path"] not in _OTLP:
             # `curl -d` calls any body a form.
             kept = [header for header in scope["headers"] if header[0] != b"content-type"]
             scope["headers"] = [*kept, (b"content-type", b"application/json")]

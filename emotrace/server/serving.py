@@ -15,6 +15,7 @@ from redis import RedisError
 from emotrace.errors import EmotraceError
 from emotrace.server.access import is_loopback
 from emotrace.server.app import create_app
+from emotrace.server.grpc import HttpOrGrpc
 from emotrace.server.services import Services
 from emotrace.settings import Settings
 from emotrace.store.backend.connection import connect
@@ -97,6 +98,7 @@ def _listen(settings: Settings) -> socket.socket:
 def _http(services: Services, listener: socket.socket) -> Iterator[None]:
     config = uvicorn.Config(
         create_app(services),
+        http=HttpOrGrpc,
         log_config=None,
         access_log=False,
         proxy_headers=False,

@@ -96,8 +96,8 @@ def _complete(echoes: Echoes, event: Event, origin: str, mark: dict[str, Any]) -
 def _was_told(echoes: Echoes, event: Event, origin: str, mark: dict[str, Any]) -> bool:
     trace = str(mark.get("trace", ""))
     if origin == "end":
-        again = echoes.ended == trace and event.outcome == "unknown"
-        return not echoes.begun or again or echoes.judged == trace or "outcome" in echoes.guarded
+        again = trace == echoes.judged or (trace == echoes.ended and event.outcome == "unknown")
+        return not echoes.begun or (again and bool(trace)) or "outcome" in echoes.guarded
     if origin == "verdict":
         echoes.judged = trace
     begun, echoes.begun = echoes.begun, True

@@ -8,9 +8,9 @@ from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import BatchSpanProcessor, SimpleSpanProcessor
 
 
-def work(session, batched):
+def work(session, batched, exporter=OTLPSpanExporter):
     provider = TracerProvider()
-    provider.add_span_processor((BatchSpanProcessor if batched else SimpleSpanProcessor)(OTLPSpanExporter()))
+    provider.add_span_processor((BatchSpanProcessor if batched else SimpleSpanProcessor)(exporter()))
     tracer = provider.get_tracer("agent")
 
     def span(operation, attributes):

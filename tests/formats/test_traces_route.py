@@ -1,6 +1,7 @@
 import gzip
 import json
 
+import httpx
 import pytest
 from google.rpc.status_pb2 import Status
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
@@ -8,6 +9,7 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
     ExportTraceServiceResponse,
 )
 
+from emotrace.admin.senders import sender_warnings
 from tests.formats import sdk_agent
 from tests.formats.spans import protobuf, request, run, span
 from tests.shared import shared_file
@@ -110,6 +112,40 @@ def test_a_refusal_is_a_status_in_the_requests_encoding(server, body, headers, s
     binary = headers["Content-Type"] == PROTOBUF["Content-Type"]
     assert answer.status_code == status
     assert cause in (Status.FromString(answer.content).message if binary else answer.json()["message"])
+
+
+def test_a_missing_key_is_refused_in_protobuf(tenant):
+    answer = tenant.server.http.post("/v1/traces", content=protobuf(run()), headers=PROTOBUF)
+    assert (answer.status_code, answer.headers["www-authenticate"]) == (401, "Bearer")
+    assert "needs an API key" in Status.FromString(answer.content).message
+
+
+def test_a_wait_that_runs_out_is_still_200(start):
+    with start(wait_seconds=1e-6) as running:
+        answer = httpx.post(f"{running.url}/v1/traces?wait=true", json=request(run()))
+    assert answer.status_code == 200
+    assert "not yet processed" in answer.json()["partialSuccess"]["errorMessage"]
+
+
+def test_spans_that_give_no_step_are_named_in_the_reply_the_log_and_doctor(tenant):
+    def warnings():
+        return [warning for warning in sender_warnings(tenant.redis) if "no span follows" in warning]
+
+    tenant.redis.delete("emotrace:{otlp}:senders")
+    web = request([span(1, {"http.method": "GET", "emotrace.subject": tenant.name}, trace="cd" * 16)])
+    for _ in range(2):
+        assert "not instrumented" in tenant.traces(web)["partialSuccess"]["errorMessage"]
+    assert tenant.server.output.count(f"OTLP from '{tenant.name}': no span follows") == 1
+    assert [warning[:14] for warning in warnings()] == ["from 1 service"]
+    # A service that also sends an agent's spans has nothing to mend.
+    step = TOOL | {"emotrace.subject": tenant.name, "gen_ai.tool.call.arguments": "/a"}
+    assert tenant.traces(request([span(2, step)])) == {}
+    assert warnings() == []
+
+
+def test_other_spans_of_a_trace_that_gave_steps_earn_no_warning(tenant):
+    tenant.traces(request(run()[:2]))
+    assert tenant.traces(request([span(7, {"http.method": "GET"})])) == {}
 
 
 @pytest.mark.parametrize(("body", "headers"), [(b"", PROTOBUF), (b"{}", JSON)])

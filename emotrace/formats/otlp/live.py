@@ -19,6 +19,8 @@ class Conversion(Struct):
     rejected: list[str]
     notice: str
     subjects: set[str]
+    # The session of each trace.
+    placed: dict[str, str] = {}
 
 
 def convert(spans: Iterable[Span], placed: dict[str, str]) -> Conversion:
@@ -33,7 +35,7 @@ def convert(spans: Iterable[Span], placed: dict[str, str]) -> Conversion:
     tellings = arrange(tellings, live=True)
     ahead = {told.trace: told.named for told in reversed(tellings) if told.named}
     known = any(told.role or told.trace in placed for told in tellings)
-    events, seen, blindness = [], set(), Blindness()
+    events, seen, blindness = [], set[tuple[str, str, str]](), Blindness()
     for told in tellings:
         session = place(told, placed, ahead)
         # Each model call repeats the history, which is checked only once.
@@ -50,4 +52,4 @@ def convert(spans: Iterable[Span], placed: dict[str, str]) -> Conversion:
         notice = CONTENT_OFF
     else:
         notice = blindness.notice()
-    return Conversion(events, rejected, notice, {told.subject for told in tellings})
+    return Conversion(events, rejected, notice, {told.subject for told in tellings}, placed)

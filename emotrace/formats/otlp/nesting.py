@@ -19,7 +19,7 @@ def arrange(tellings: list[Told], live: bool) -> list[Told]:
     traces: defaultdict[str, dict[str, Told]] = defaultdict(dict)
     for told in tellings:
         traces[told.trace].setdefault(told.span, told)
-    ordered = []
+    ordered: list[tuple[tuple[float, int], Told]] = []
     for spans in traces.values():
         trace = _Trace(spans)
         trace.drop_repeats()

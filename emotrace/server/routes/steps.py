@@ -25,7 +25,7 @@ from emotrace.store.backend.checkpoints import checkpoint_field, read_checkpoint
 from emotrace.store.keys import subject_keys
 from emotrace.store.seen import have_been_seen
 from emotrace.store.sessions import read_now, read_sessions
-from emotrace.store.traces import write_placed
+from emotrace.store.traces import note_guarded
 from emotrace.streams.topics import Topic
 
 router = APIRouter()
@@ -124,15 +124,8 @@ def _take(app: Services, caller: Caller, body: bytes) -> tuple[list[Event], list
     if len({(event.subject, event.session) for event in events}) > 1:
         raise HTTPException(422, "a step's events are of one subject and session; send others to /v1/events")
     app.accept(caller.tenant, caller.settings, events, live=True)
-    if traces := {trace: event.session for event in events if (trace := _trace(event))}:
-        write_placed(app.redis, caller.tenant, traces)
+    note_guarded(app.redis, caller.tenant, events)
     return events, rejected
-
-
-def _trace(event: Event) -> str:
-    """The OpenTelemetry trace that the step ran in, whose spans then join its session."""
-    mark = (event.metadata or {}).get("otel")
-    return str(mark.get("trace") or "") if isinstance(mark, dict) else ""
 
 
 def _look(

@@ -1,31 +1,45 @@
-"""POST /v1/traces: OTLP over HTTP."""
+"""POST /v1/traces and /v1/logs: OTLP over HTTP."""
 
-from fastapi import APIRouter, HTTPException, Request, Response
+import logging
+from collections.abc import Callable
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, HTTPException, Request, Response
 from fastapi.concurrency import run_in_threadpool
+from fastapi.security import HTTPAuthorizationCredentials
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
     ExportTracePartialSuccess,
     ExportTraceServiceResponse,
 )
 from pydantic import BaseModel
+from redis import RedisError
 
 from emotrace import metrics
+from emotrace.errors import Unavailable
+from emotrace.formats.blindness import CAUSES
 from emotrace.formats.otlp.live import Conversion, convert
-from emotrace.formats.otlp.spans import RESOURCES, Span, spans_of_json, spans_of_protobuf
+from emotrace.formats.otlp.logs import LOG_RESOURCES, convert_logs, logs_of_json, logs_of_protobuf
+from emotrace.formats.otlp.spans import RESOURCES, spans_of_json, spans_of_protobuf
 from emotrace.formats.values import first
 from emotrace.schemas.checking import BadEvent, load_json, well_formed
-from emotrace.server.access import Caller, Writer
-from emotrace.server.services import App, Services, Wait, as_json
-from emotrace.store.traces import read_placed, write_placed
+from emotrace.server.access import Caller, admit, read_bearer
+from emotrace.server.services import App, Services, as_json
+from emotrace.store.traces import note_senders, read_guarded, read_placed, write_placed
 
 router = APIRouter(tags=["write"])
+log = logging.getLogger("emotrace")
 
-_PROTOBUF, _JSON = "application/x-protobuf", "application/json"
+PROTOBUF, _JSON = "application/x-protobuf", "application/json"
 _REASONS_GIVEN = 3
-_BODY = {"type": "object", "properties": {"resourceSpans": {"type": "array", "items": {"type": "object"}}}}
+_CAUSE_NAMES = {notice: name for name, notice in CAUSES.items()}
+_NOT_YET = "accepted, but not yet processed when the wait ran out"
+_Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(read_bearer)]
+_Read = Callable[[Services, Caller, bytes, bool], Conversion]
 
 
 class PartialSuccess(BaseModel):
-    rejectedSpans: str
+    rejectedSpans: str | None = None
+    rejectedLogRecords: str | None = None
     errorMessage: str
 
 
@@ -33,52 +47,88 @@ class Exported(BaseModel):
     partialSuccess: PartialSuccess | None = None
 
 
-@router.post(
-    "/v1/traces",
-    response_model=Exported,
-    openapi_extra={"requestBody": {"required": True, "content": {_JSON: {"schema": _BODY}}}},
-)
-async def post_traces(request: Request, app: App, caller: Writer, wait: Wait = False) -> Response:
-    """Record an agent's spans: an OTLP export request in JSON, or in protobuf as application/x-protobuf."""
+def _documented(resources: str) -> dict[str, Any]:
+    body = {"type": "object", "properties": {resources: {"type": "array", "items": {"type": "object"}}}}
+    return {"requestBody": {"required": True, "content": {_JSON: {"schema": body}}}}
+
+
+@router.post("/v1/traces", response_model=Exported, openapi_extra=_documented(RESOURCES[0]))
+async def post_traces(request: Request, app: App, bearer: _Bearer, wait: bool = False) -> Response:
+    """Record an agent's spans: an OTLP export request in JSON, or in protobuf as application/x-protobuf.
+
+    With `wait`, the answer comes once the steps can be read. The same port takes OTLP over gRPC.
+    """
+    return await _export(request, app, bearer, wait, _read_spans, "rejectedSpans")
+
+
+@router.post("/v1/logs", response_model=Exported, openapi_extra=_documented(LOG_RESOURCES[0]))
+async def post_logs(request: Request, app: App, bearer: _Bearer, wait: bool = False) -> Response:
+    """Record the prompts, tool calls and usage that Claude Code, Gemini CLI and Codex export as OTLP logs."""
+    return await _export(request, app, bearer, wait, _read_logs, "rejectedLogRecords")
+
+
+async def _export(
+    request: Request, app: Services, bearer: _Bearer, wait: bool, read: _Read, rejected: str
+) -> Response:
+    """OTLP allows only 200 for success, and wants every answer in the request's encoding."""
     media = request.headers.get("content-type", "").partition(";")[0].strip().lower()
-    binary = media in (_PROTOBUF, "application/protobuf")
+    binary = media in (PROTOBUF, "application/protobuf")
     try:
+        caller = await run_in_threadpool(admit, app, bearer, "write")
         if not binary and media != _JSON:
-            raise HTTPException(415, f"the Content-Type must be {_PROTOBUF} or {_JSON}")
-        taken = await run_in_threadpool(_take, app, caller, await request.body(), binary)
+            raise HTTPException(415, f"the Content-Type must be {PROTOBUF} or {_JSON}")
+        taken = await run_in_threadpool(_take, app, caller, await request.body(), binary, read)
     except HTTPException as refusal:
         return _refuse(refusal, binary)
-    status = 202 if wait and not await app.settle(app.settings.wait_seconds) else 200
-    # With no span rejected, OTLP takes the message as a warning.
-    message = well_formed("; ".join(taken.rejected[:_REASONS_GIVEN]) or taken.notice)
+    except (RedisError, Unavailable) as error:
+        cause = f"Redis does not answer ({type(error).__name__})" if isinstance(error, RedisError) else error
+        return _refuse(HTTPException(503, f"{cause}; try again", {"Retry-After": "1"}), binary)
+    late = wait and not await app.settle(app.settings.wait_seconds)
+    # With nothing rejected, OTLP takes the message as a warning.
+    message = well_formed("; ".join(taken.rejected[:_REASONS_GIVEN]) or taken.notice or _NOT_YET * late)
     if binary:
+        # The answer for logs is the same on the wire.
         partial = ExportTracePartialSuccess(rejected_spans=len(taken.rejected), error_message=message)
         answer = ExportTraceServiceResponse(partial_success=partial if message else None)
-        return Response(answer.SerializeToString(), status, media_type=_PROTOBUF)
-    fields = {"rejectedSpans": str(len(taken.rejected)), "errorMessage": message}
-    return as_json({"partialSuccess": fields} if message else {}, status)
+        return Response(answer.SerializeToString(), media_type=PROTOBUF)
+    fields = {rejected: str(len(taken.rejected)), "errorMessage": message}
+    return as_json({"partialSuccess": fields} if message else {})
 
 
-def _take(app: Services, caller: Caller, body: bytes, binary: bool) -> Conversion:
+def _take(app: Services, caller: Caller, body: bytes, binary: bool, read: _Read) -> Conversion:
     try:
-        spans = spans_of_protobuf(body) if binary else _json_spans(body)
-        placed = read_placed(app.redis, caller.tenant, {span.trace for span in spans})
-        taken = convert(spans, placed)
+        taken = read(app, caller, body, binary)
     except (ValueError, BadEvent) as error:
         raise HTTPException(400, f"the body is {error}") from None
     except RecursionError:
         raise HTTPException(400, "the body is nested too deep") from None
     app.accept(caller.tenant, caller.settings, taken.events)
-    write_placed(app.redis, caller.tenant, placed)
+    write_placed(app.redis, caller.tenant, taken.placed)
     metrics.REJECTS.labels("api").inc(len(taken.rejected))
+    if taken.notice or any(event.text or event.input for event in taken.events):
+        cause = _CAUSE_NAMES.get(taken.notice, "")
+        for subject in note_senders(app.redis, caller.tenant, taken.subjects, cause)[:_REASONS_GIVEN]:
+            log.warning("OTLP from %a: %s", subject[:80], taken.notice)
     return taken
 
 
-def _json_spans(body: bytes) -> list[Span]:
+def _read_spans(app: Services, caller: Caller, body: bytes, binary: bool) -> Conversion:
+    spans = spans_of_protobuf(body) if binary else list(spans_of_json(_json_export(body, RESOURCES)))
+    return convert(spans, read_placed(app.redis, caller.tenant, {span.trace for span in spans}))
+
+
+def _read_logs(app: Services, caller: Caller, body: bytes, binary: bool) -> Conversion:
+    records = logs_of_protobuf(body) if binary else list(logs_of_json(_json_export(body, LOG_RESOURCES)))
+    return convert_logs(records, read_guarded(app.redis, caller.tenant, {each.session for each in records}))
+
+
+def _json_export(body: bytes, resources: tuple[str, ...]) -> dict[str, Any]:
     export = load_json(body)
-    if not isinstance(export, dict) or (export and not isinstance(first(export, *RESOURCES), list)):
-        raise ValueError('not an OTLP trace export, which is an object with an array "resourceSpans"')
-    return list(spans_of_json(export))
+    if not isinstance(export, dict) or (export and not isinstance(first(export, *resources), list)):
+        raise ValueError(
+            f'not an OTLP export for this route, which is an object with an array "{resources[0]}"'
+        )
+    return export
 
 
 def _refuse(refusal: HTTPException, binary: bool) -> Response:
@@ -87,7 +137,7 @@ def _refuse(refusal: HTTPException, binary: bool) -> Response:
     if binary:
         # On the wire this is a Status with only its message, field 2, and it needs no further package.
         status = ExportTracePartialSuccess(error_message=message).SerializeToString()
-        return Response(status, refusal.status_code, refusal.headers, _PROTOBUF)
+        return Response(status, refusal.status_code, refusal.headers, PROTOBUF)
     response = as_json({"message": message, "error": message}, refusal.status_code)
     response.headers.update(refusal.headers or {})
     return response
