@@ -1,6 +1,7 @@
 """Where the public data sets are, and how to read their JSON Lines files."""
 
 import gzip
+import lzma
 import os
 from pathlib import Path
 from typing import Any
@@ -14,5 +15,5 @@ def read_lines(name: str) -> list[dict[str, Any]]:
     path = DATA / name
     if not path.exists():
         raise SystemExit(f"{path} is absent; set EMOTRACE_DATASETS to the folder that holds {name}")
-    data = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
+    data = {".gz": gzip.decompress, ".xz": lzma.decompress}.get(path.suffix, bytes)(path.read_bytes())
     return [orjson.loads(line) for line in data.splitlines() if line.strip()]

@@ -9,7 +9,9 @@ from emotrace.schemas.events import Usage
 State = Literal["confident", "uncertain", "confused", "frustrated", "insight", "breakthrough"]
 STATES: tuple[State, ...] = get_args(State)
 
-AlertKind = Literal["stuck", "escalate", "silent"]
+AlertKind = Literal["stuck", "escalate", "silent", "false_success", "untested", "costly"]
+# The other kinds are recorded, and call nobody unless asked to.
+PAGING: frozenset[AlertKind] = frozenset({"stuck", "escalate", "silent"})
 
 
 class Reading(Struct, frozen=True, gc=False):

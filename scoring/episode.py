@@ -4,8 +4,8 @@ from msgspec import Struct
 
 from emotrace.schemas.events import Event
 from emotrace.schemas.states import Alert, AlertKind, Reading, State, Step
-from emotrace.schemas.stored.tracker import History, SignalState, Strain, Tally, Thread, Tracker
-from emotrace.scoring.alerts import alarm, escalation, evidence, ledger, risk
+from emotrace.schemas.stored.tracker import History, Norms, SignalState, Strain, Tally, Thread, Tracker
+from emotrace.scoring.alerts import alarm, claims, escalation, evidence, ledger, norms, risk
 from emotrace.scoring.alerts.calibration import Calibration
 from emotrace.scoring.states.detector import read_state
 from emotrace.scoring.states.feelings import feeling_of
@@ -25,6 +25,8 @@ class Rules(Struct, frozen=True):
     emotional: bool = True
     tool_budgets: dict[str, int] = {}
     calibration: Calibration | None = None
+    # A subject's history sets its limits.
+    adaptive: bool = True
 
 
 class Observation(Struct, gc=False):
@@ -37,14 +39,23 @@ class Observation(Struct, gc=False):
     risk: float = 0.0
     wasted: bool = False
     wasted_tokens: int = 0
+    # The call was cancelled, or the harness could not read it: it failed, but is no trouble of its own.
+    never_ran: bool = False
+    # Under a calibration, until its alert.
+    features: list[float] | None = None
 
 
-def observe(tracker: Tracker, event: Event, rules: Rules) -> Observation:
-    """Add an event. An outcome closes or relabels the episode; any other event reopens it."""
+def observe(tracker: Tracker, event: Event, rules: Rules, past: Norms | None = None) -> Observation:
+    """Add an event. An outcome closes or relabels the episode; any other event reopens it.
+
+    `past` is the subject's history, which sets a session's limits at its first event.
+    """
+    if not tracker.events and past is not None and rules.adaptive:
+        tracker.limits = norms.limits_of(past)
     key = thread_key(event.thread) if event.thread else 0
     thread: Thread | Tracker = enter_thread(tracker, key) if key else tracker
     judged = judge(thread.history, event)
-    seen = Observation(None, judged.failed)
+    seen = Observation(None, judged.failed, never_ran=judged.verdict in ("cancelled", "reminded"))
     tracker.events += 1
     tracker.tool_calls += event.kind == "tool"
     tracker.failed_calls += seen.failed
@@ -60,8 +71,10 @@ def observe(tracker: Tracker, event: Event, rules: Rules) -> Observation:
         take_step(tracker.process, event, judged.failed)
         _count(tracker, thread.history, event, judged, seen)
         _watch_step(tracker, key, thread.strain, event, judged, rules, seen)
+        _watch_checks(tracker, event, judged, seen)
     elif event.kind == "user":
         alarm.redirect(thread.strain)
+        norms.ease_drag(tracker.marks)
     elif event.kind == "outcome":
         tracker.outcome = event.outcome
         # A traced run's last model call may have left no step of its own.
@@ -69,13 +82,16 @@ def observe(tracker: Tracker, event: Event, rules: Rules) -> Observation:
         tracker.cost += event.cost or 0.0
         if tracker.stuck and event.outcome == "success":
             _unstick(tracker, seen)
+        _flag_untested(tracker, seen)
+    if event.kind != "note" and event.kind != "outcome":
+        tracker.checks.mid_work = claims.leaves_work_open(event, judged, tracker.checks)
 
     seen.risk = tracker.risk
     if rules.emotional:
         stuck = tracker.stuck and tracker.stuck_thread == key
         seen.reading = _feel(tracker, thread.struggle, event, judged, stuck)
         # Heat follows one thread: the stuck one, or else the main agent.
-        if key == tracker.stuck_thread or event.outcome:
+        if key == tracker.stuck_thread or (not key and event.kind in ("user", "outcome")):
             _watch_frustration(tracker, event, judged, seen.reading.state, seen)
     tracker.reading = seen.reading
     return seen
@@ -106,15 +122,13 @@ def step_of(event: Event, seen: Observation, excerpt: int) -> Step:
 def fall_idle(tracker: Tracker, rules: Rules) -> Observation:
     """Close the episode, because no event has come for a long time."""
     seen = Observation(tracker.reading if rules.emotional else None)
-    if tracker.events and not (tracker.closed or tracker.outcome or tracker.imported):
-        tracker.silent = True
-        plural = "s" * (tracker.events > 1)
-        _raise(
-            tracker,
-            seen,
-            "silent",
-            f"the session stopped after {tracker.events} event{plural}, with no outcome",
-        )
+    if tracker.events and not (tracker.closed or tracker.outcome):
+        if not (tracker.stuck or tracker.checks.mid_work):
+            _flag_untested(tracker, seen)
+        elif not tracker.imported:
+            tracker.silent = True
+            events = f"{tracker.events} event{'s' * (tracker.events > 1)}"
+            _raise(tracker, seen, "silent", f"the session stopped in the middle of work, after {events}")
     tracker.closed = True
     return seen
 
@@ -159,29 +173,70 @@ def _watch_step(
     rules: Rules,
     seen: Observation,
 ) -> None:
-    budgets = rules.tool_budgets
-    past_limit = alarm.add_step(strain, judged, event.tool, budgets)
-    tracker.risk = round(strain.level / (strain.level + alarm.LIMIT), 3)
+    budget, limits = rules.tool_budgets.get(event.tool), tracker.limits
+    pressure = alarm.add_step(strain, judged, event.tool, rules.tool_budgets)
+    drag = 0.0
+    if budget is None:
+        drag = norms.add_drag(tracker.marks, limits, judged, pressure)
+        pressure /= limits.patience if limits else 1.0
+    words = None
     if tracker.stuck:
         if key != tracker.stuck_thread:
             if judged.verdict in FRUITFUL and stuck_thread_has_ended(tracker, key):
                 _unstick(tracker, seen)
-        elif not past_limit and alarm.has_recovered(strain, judged, event.kind):
+        elif pressure < 1 and alarm.has_recovered(strain, judged, event.kind):
             _unstick(tracker, seen)
-    elif (budget := budgets.get(event.tool)) is not None:
-        if past_limit:
-            _stick(tracker, key, seen, evidence.budget_evidence(event, strain.spent[event.tool], budget))
-    elif rules.calibration is None or tracker.was_stuck:
-        # Risk accumulates and would alert again at once, so a relapse is the default alarm's to find.
-        if past_limit:
-            _stick(tracker, key, seen, evidence.stuck_evidence(event, judged, strain.losses))
-    else:
+    elif budget is not None:
+        if pressure >= 1:
+            words = evidence.budget_evidence(event, strain.spent[event.tool], budget)
+    elif rules.calibration is not None and not tracker.was_stuck:
         tally = tracker.tally = tracker.tally or Tally()
-        if rules.calibration.risk(risk.features(tally, strain, judged, event)) > rules.calibration.threshold:
+        seen.features = risk.features(tally, strain, judged, event)
+        pressure, drag = rules.calibration.pressure(seen.features), 0.0
+        if pressure > 1:
             words = evidence.stuck_evidence(event, judged, strain.losses)
-            _stick(
-                tracker, key, seen, f"by step {tally.steps} it looks like this fleet's failed runs; {words}"
-            )
+            words = f"by step {tally.steps} it looks like this fleet's failed runs; {words}"
+    elif pressure >= 1:
+        words = evidence.stuck_evidence(event, judged, strain.losses)
+    elif drag >= 1 and not tracker.was_stuck:
+        # Drag and a calibrated score only grow, so a relapse is the default alarm's to find.
+        words = evidence.drag_evidence(event, tracker.marks.setbacks, tracker.steps)
+        alarm.hold(strain)
+    if words:
+        _stick(tracker, key, seen, words)
+    pressure = max(pressure, drag, 0.0 if seen.features else min(alarm.strain_pressure(strain), 0.99))
+    tracker.risk = alarm.risk_of(max(pressure, 1.0) if tracker.stuck else min(pressure, 0.99))
+
+
+def _watch_checks(tracker: Tracker, event: Event, judged: Judgement, seen: Observation) -> None:
+    """The alerts that page nobody."""
+    checks = tracker.checks
+    if event.kind == "tool":
+        claims.note_call(checks, judged)
+        if checks.flagged and judged.command and judged.command.runs:
+            _clear(tracker, seen, "untested")
+            if not checks.test_failed:
+                checks.flagged = False
+                _clear(tracker, seen, "false_success")
+    elif (
+        (checks.test_failed or checks.unchecked_edit)
+        and not event.thread
+        and claims.claims_success(event.text)
+    ):
+        if checks.test_failed and not ledger.standing(tracker.alerts, "false_success"):
+            checks.flagged = True
+            words = evidence.quote("the agent claims success, and its last test run failed", event.text)
+            _raise(tracker, seen, "false_success", words)
+        _flag_untested(tracker, seen)
+    if tracker.limits and not checks.costly and (spent := norms.overspent(tracker, tracker.limits)):
+        checks.costly = True
+        _raise(tracker, seen, "costly", spent)
+
+
+def _flag_untested(tracker: Tracker, seen: Observation) -> None:
+    if tracker.checks.unchecked_edit and not ledger.standing(tracker.alerts, "untested"):
+        tracker.checks.flagged = True
+        _raise(tracker, seen, "untested", "the agent ran no test and no code after its last edit")
 
 
 def _stick(tracker: Tracker, key: int, seen: Observation, words: str) -> None:

@@ -39,6 +39,9 @@ def analyze(
     ] = False,
     subject: Annotated[str | None, typer.Option(help="File all events under this subject.")] = None,
     as_json: AsJson = False,
+    history: Annotated[
+        bool, typer.Option(envvar="EMOTRACE_HISTORY", help="Let a subject's earlier runs set its limits.")
+    ] = True,
 ) -> None:
     """Show the states, alerts and wasted steps of the sessions in files. Needs no server and no model."""
     from emotrace.offline.analysis import analyse
@@ -48,7 +51,7 @@ def analyze(
     from emotrace.scoring.episode import Rules
 
     fitted = parse_calibration(_read(calibration), str(calibration)) if calibration else None
-    rules = Rules(tool_budgets=dict(map(_budget, budget or ())), calibration=fitted)
+    rules = Rules(tool_budgets=dict(map(_budget, budget or ())), calibration=fitted, adaptive=history)
     if html:
         check_destination(html)
     offered = offer_transcripts(found, not (as_json or html)) if found or not files else []

@@ -8,11 +8,12 @@ from contextlib import closing
 from cachetools import LRUCache
 from msgspec import Struct, field, msgpack
 
+from emotrace.offline.histories import Histories
 from emotrace.offline.reading import scratch_database
 from emotrace.schemas.events import Event
 from emotrace.schemas.states import Step
 from emotrace.schemas.stored.tracker import Tracker
-from emotrace.scoring.episode import Rules, observe, step_of
+from emotrace.scoring.episode import Rules, step_of
 
 _SESSIONS_IN_MEMORY = 10_000
 _STEPS_IN_MEMORY = 20_000
@@ -44,11 +45,11 @@ def analyse(
     A step keeps the first `excerpt` characters of its text and of its output.
     """
     with closing(scratch_database()) as database:
-        cache = _SessionCache(database)
+        cache, histories = _SessionCache(database), Histories()
         for event in events:
             session = cache.session_of(event)
             was_stuck = session.tracker.stuck
-            seen = observe(session.tracker, event, rules)
+            seen = histories.observe(session.tracker, event, rules)
             if event.kind in ("tool", "agent"):
                 session.steps += 1
                 session.wasted += was_stuck and session.tracker.stuck

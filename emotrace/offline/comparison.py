@@ -56,16 +56,14 @@ def calibrate_and_compare(runs: Sequence[LabelledRun], false_alarms: float) -> t
         )
     # By identity of run: the index of the step that alerts. Tasks with nothing to fit on get no alert.
     calibrated: dict[int, int | None] = {}
-    capped: dict[int, int | None] = {}
     for seen, unseen in split_by_task(runs):
         if any(run.success for run in seen):
-            calibration, cap = fit(seen, false_alarms), _step_cap(seen, false_alarms)
+            calibration = fit(seen, false_alarms)
             calibrated |= {id(run): first_alert(calibration, run) for run in unseen}
-            capped |= {id(run): cap - 1 for run in unseen if len(run.features) >= cap}
     alerts: Mapping[str, list[int | None]] = {
         "calibrated": [calibrated.get(id(run)) for run in runs],
         "default": [run.default for run in runs],
-        "step cap": [capped.get(id(run)) for run in runs],
+        "step cap": step_caps(runs, false_alarms),
         "repetition rules": [run.repetition for run in runs],
     }
     report = Report(
@@ -78,6 +76,16 @@ def calibrate_and_compare(runs: Sequence[LabelledRun], false_alarms: float) -> t
         _warnings(successes, tasks, false_alarms),
     )
     return fit(runs, false_alarms), report
+
+
+def step_caps(runs: Sequence[Run], false_alarms: float) -> list[int | None]:
+    """The index of the step at which each run reaches a cap tuned on other tasks."""
+    capped: dict[int, int] = {}
+    for seen, unseen in split_by_task(runs):
+        if any(run.success for run in seen):
+            cap = _step_cap(seen, false_alarms)
+            capped |= {id(run): cap - 1 for run in unseen if len(run.features) >= cap}
+    return [capped.get(id(run)) for run in runs]
 
 
 def measure(runs: Sequence[Run], alerts: Sequence[int | None]) -> Measure:

@@ -1,5 +1,6 @@
 """Gather a fleet's labelled runs from its events, as `calibrate` needs them."""
 
+import math
 import re
 from array import array
 from collections.abc import Callable, Iterable
@@ -9,14 +10,23 @@ import numpy as np
 from msgspec import Struct, field
 
 from emotrace.errors import EmotraceError
+from emotrace.offline.histories import Histories
 from emotrace.schemas.events import Event, Outcome
-from emotrace.schemas.stored.tracker import History, Strain, Tally
-from emotrace.scoring.alerts import alarm, baselines, risk
+from emotrace.schemas.stored.tracker import Tracker
+from emotrace.scoring.alerts import baselines, risk
+from emotrace.scoring.alerts.calibration import Calibration
 from emotrace.scoring.alerts.fitting import Run
-from emotrace.scoring.steps.progress import judge
+from emotrace.scoring.episode import Rules, observe
 
 # Gives the task that an event shows its session to be working on, or "".
 TaskOf = Callable[[Event], str]
+
+_DEFAULT = Rules(emotional=False)
+# It never alerts, so the detector gives the features of every step.
+_UNFITTED = Rules(
+    emotional=False,
+    calibration=Calibration(weights={}, threshold=math.inf, false_alarms=0, successes=0, failures=0),
+)
 
 
 class LabelledRun(Run):
@@ -24,6 +34,7 @@ class LabelledRun(Run):
 
     default: int | None
     repetition: int | None
+    same_output: int | None
 
 
 class _Session(Struct):
@@ -32,10 +43,11 @@ class _Session(Struct):
     steps: int = 0
     default: int | None = None
     repetition: int | None = None
+    same_output: int | None = None
     rows: "array[float]" = field(default_factory=lambda: array("d"))
-    history: History = field(default_factory=History)
-    strain: Strain = field(default_factory=Strain)
-    tally: Tally = field(default_factory=Tally)
+    by_default: Tracker = field(default_factory=Tracker)
+    unfitted: Tracker = field(default_factory=Tracker)
+    outputs: list[int] = []
     recent: baselines.Recent = []
 
 
@@ -62,11 +74,12 @@ def task_rule(pattern: str | None = None, metadata: str | None = None) -> TaskOf
 def gather(events: Iterable[Event], task_of: TaskOf) -> tuple[list[LabelledRun], list[str]]:
     """The sessions that succeeded or failed, and warnings about them."""
     sessions: dict[tuple[str, str, str], _Session] = {}
+    histories = Histories()
     for event in events:
         key = event.tenant, event.subject, event.session
         session = sessions.get(key) or sessions.setdefault(key, _Session())
         session.task = session.task or task_of(event)
-        _follow(session, event)
+        _follow(session, event, histories)
     labelled = {key: one for key, one in sorted(sessions.items()) if one.outcome in ("success", "failure")}
     runs = [
         LabelledRun(
@@ -75,6 +88,7 @@ def gather(events: Iterable[Event], task_of: TaskOf) -> tuple[list[LabelledRun],
             np.array(one.rows).reshape(-1, len(risk.FEATURES)),
             one.default,
             one.repetition,
+            one.same_output,
         )
         for key, one in labelled.items()
     ]
@@ -97,16 +111,17 @@ def _what_was_asked(event: Event) -> str:
     return sha256(" ".join(words).encode()).hexdigest()[:16]
 
 
-def _follow(session: _Session, event: Event) -> None:
-    judged = judge(session.history, event)
-    if event.kind == "outcome":
-        session.outcome = event.outcome
-    elif event.kind == "user":
-        alarm.redirect(session.strain)
-    elif event.kind != "note":
-        if alarm.add_step(session.strain, judged, event.tool, {}) and session.default is None:
-            session.default = session.steps
-        if baselines.repeats(session.recent, event, judged.failed) and session.repetition is None:
-            session.repetition = session.steps
-        session.rows.extend(risk.features(session.tally, session.strain, judged, event))
-        session.steps += 1
+def _follow(session: _Session, event: Event, histories: Histories) -> None:
+    histories.observe(session.by_default, event, _DEFAULT)
+    seen = observe(session.unfitted, event, _UNFITTED)
+    session.outcome = session.unfitted.outcome
+    if seen.features is None:
+        return
+    if session.by_default.stuck and session.default is None:
+        session.default = session.steps
+    if baselines.repeats(session.recent, event, seen.failed) and session.repetition is None:
+        session.repetition = session.steps
+    if event.kind == "tool" and baselines.same_output(session.outputs, event) and session.same_output is None:
+        session.same_output = session.steps
+    session.rows.extend(seen.features)
+    session.steps += 1

@@ -8,6 +8,17 @@ from emotrace.schemas.states import Alert, Reading, State
 WINDOW = 24
 
 
+class Rework(Struct, array_like=True, omit_defaults=True, gc=False):
+    # Fingerprints, newest first: of files written and not yet run, of those run, and of each such run's kind.
+    written: list[int] = []
+    ran: list[int] = []
+    kinds: list[int] = []
+    # A fingerprint of the tests that last failed, their runs in a row, and whether an edit has come since.
+    failing: int | None = None
+    retests: int = 0
+    edited: bool = False
+
+
 class History(Struct, array_like=True, gc=False):
     """The lists are parallel, newest first, and hold fingerprints of the last `WINDOW` tool steps."""
 
@@ -29,6 +40,11 @@ class History(Struct, array_like=True, gc=False):
     slept: bool = False
     # Tokens of the messages since the last tool step.
     tokens: int = 0
+    # Calls in a row that the harness could not read.
+    reminders: int = 0
+    # The agent has written a message.
+    reasons: bool = False
+    rework: Rework = field(default_factory=Rework)
 
 
 class Strain(Struct, array_like=True, gc=False):
@@ -42,6 +58,8 @@ class Strain(Struct, array_like=True, gc=False):
     only_talking: bool = False
     # Fruitless calls in a row, for tools that have a budget.
     spent: dict[str, int] = {}
+    # The agent writes messages between its calls.
+    reasons: bool = False
 
 
 class Tally(Struct, array_like=True, gc=False):
@@ -99,6 +117,62 @@ class Thread(Struct, array_like=True, gc=False):
     position: int = 0
 
 
+class Marks(Struct, array_like=True, gc=False):
+    """How a run has gone, to set beside the subject's others. See `scoring/alerts/norms.py`."""
+
+    drag: float = 0.0
+    setbacks: int = 0
+    worst_drag: float = 0.0
+    # The highest pressure, the fruitful steps since, and the highest that enough of them followed.
+    patch: float = 0.0
+    since_patch: int = 0
+    outlived: float = 0.0
+
+
+class Limits(Struct, frozen=True, array_like=True, gc=False):
+    """What a subject's history allows a run. Past `steps`, `tokens` or `cost` it is costly; 0 is unknown."""
+
+    patience: float
+    drag: float
+    steps: float
+    tokens: float
+    cost: float
+
+
+class PastRun(Struct, array_like=True, gc=False):
+    sound: bool
+    alerted: bool
+    patch: float
+    outlived: float
+    drag: float
+    steps: int
+    tokens: int
+    cost: float
+
+
+class Norms(Struct, array_like=True, gc=False):
+    """A subject's latest runs, oldest first, by a fingerprint of the session's name."""
+
+    runs: dict[int, PastRun] = {}
+    # Worked out from `runs` when next needed; and the runs added since.
+    limits: Limits | None = None
+    added: int = 0
+
+
+class Checks(Struct, array_like=True, gc=False):
+    # Source was edited, and no code has been run since; and the last test run failed.
+    unchecked_edit: bool = False
+    test_failed: bool = False
+    # A person, and the agent, have written something.
+    asked: bool = False
+    spoken: bool = False
+    # The last event leaves work open.
+    mid_work: bool = False
+    costly: bool = False
+    # A `false_success` or an `untested` alert stands.
+    flagged: bool = False
+
+
 class Tracker(Struct, omit_defaults=True):
     """All that is kept of a session between its events. Its size is bounded."""
 
@@ -139,5 +213,9 @@ class Tracker(Struct, omit_defaults=True):
     tokens: int = 0
     wasted_tokens: int = 0
     cost: float = 0.0
+    marks: Marks = field(default_factory=Marks)
+    # From the subject's history, as it stood at the session's first event.
+    limits: Limits | None = None
+    checks: Checks = field(default_factory=Checks)
     tool_calls: int = 0
     failed_calls: int = 0

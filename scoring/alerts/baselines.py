@@ -1,4 +1,4 @@
-"""The repetition rules of OpenHands' stuck detector, restated, to set beside our alarm."""
+"""Simple rules to set beside our alarm. `repeats` restates those of OpenHands' stuck detector."""
 
 from zlib import crc32
 
@@ -21,3 +21,9 @@ def repeats(recent: Recent, event: Event, failed: bool) -> bool:
         or [(earlier, bad) for earlier, _, bad in recent[:3]] == [(action, True)] * 3
         or (len(recent) == 6 and recent == recent[:2] * 3)
     )
+
+
+def same_output(outputs: list[int], event: Event) -> bool:
+    """Add a call to `outputs`, and say whether it is the third in a row with one output."""
+    outputs[:] = [crc32((event.output or "").encode()), *outputs[:2]]
+    return outputs == outputs[:1] * 3

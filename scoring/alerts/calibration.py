@@ -31,6 +31,10 @@ class Calibration(Struct, frozen=True, kw_only=True):
     def risk(self, features: list[float]) -> float:
         return sum(self.weights.get(name, 0) * x for name, x in zip(FEATURES, features, strict=True))
 
+    def pressure(self, features: list[float]) -> float:
+        """The odds of an alert, which pass 1 at the threshold."""
+        return math.exp(min(self.risk(features) - self.threshold, 20.0))
+
 
 class _Heading(Struct):
     format: str

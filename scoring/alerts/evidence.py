@@ -1,6 +1,7 @@
 """Say in plain words why an alert was raised. Users' text appears only in one quotation, at the end."""
 
 from emotrace.schemas.events import Event
+from emotrace.scoring.alerts.alarm import RETESTS, VARIANTS
 from emotrace.scoring.steps.progress import Judgement
 
 _OPENING = ": “"
@@ -11,6 +12,13 @@ def stuck_evidence(event: Event, judged: Judgement, losses: int) -> str:
     tool, times = event.tool, judged.times
     if judged.verdict == "said_again":
         return quote(f"the agent sent the same message {times} times", event.text)
+    if judged.variants >= VARIANTS and judged.command:
+        return quote(
+            f"the agent wrote and ran {judged.variants} variants of one script", judged.command.script
+        )
+    if judged.retests >= RETESTS:
+        words = f"the same tests failed {judged.retests} times in a row, with edits between"
+        return quote(words, (event.output or "")[-_QUOTED_CHARS:])
     if judged.period > 1 and judged.looping and not judged.failed:
         return quote(
             f"a cycle of {judged.period} calls came round again with the same results, most lately {tool}",
@@ -21,6 +29,9 @@ def stuck_evidence(event: Event, judged: Judgement, losses: int) -> str:
         "same_error": f"{tool} gave the same error {times} times under changing arguments",
         "same_failure": f"{tool} gave the same error {times} times, and the call was repeated unchanged",
         "nothing": f"{tool} found nothing",
+        "failed_too": f"{tool} failed",
+        "no_match": f"{tool} matched nothing",
+        "reminded": f"the harness could not read {times} calls in a row",
         "empty": f"{tool} came back empty",
         "stale": f"{tool} was called differently and gave nothing new",
         "repeat": f"the same {tool} call gave the same result {times} times",
@@ -28,6 +39,11 @@ def stuck_evidence(event: Event, judged: Judgement, losses: int) -> str:
     }.get(judged.verdict, f"{tool or 'the agent'} is still going")
     lead = f"{losses} steps in a row got nowhere, and " if losses > times else ""
     return quote(lead + what, event.output or event.input)
+
+
+def drag_evidence(event: Event, setbacks: int, steps: int) -> str:
+    words = f"{setbacks} of {steps} steps got nowhere or redid work, which few of this subject's runs come to"
+    return quote(words, event.output or event.input or event.text)
 
 
 def budget_evidence(event: Event, spent: int, budget: int) -> str:

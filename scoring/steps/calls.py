@@ -35,6 +35,23 @@ _PURPOSES: dict[Purpose, re.Pattern[str]] = {
     "searches": re.compile(r"search|lookup|retriev(?:e|er|al)|wikipedia"),
     "polls": re.compile(r"status|poll|check|health|progress|watch|monitor"),
 }
+# Later in a name, these are nouns.
+_CHANGES_IF_FIRST = {
+    "post",
+    "book",
+    "submit",
+    "schedule",
+    "pay",
+    "charge",
+    "refund",
+    "publish",
+    "reply",
+    "place",
+}
+
+
+def name_words(name: str) -> list[str]:
+    return [word.lower() for word in _NAME_PARTS.findall(name)]
 
 
 @lru_cache(maxsize=1024)
@@ -44,7 +61,9 @@ def purpose(tool: str) -> Purpose:
     >>> purpose("mcp__crm__updateStatus"), purpose("WebSearch"), purpose("job_status"), purpose("shell")
     ('changes', 'searches', 'polls', '')
     """
-    words = [word.lower() for word in _NAME_PARTS.findall(tool)]
+    words = name_words(tool.rpartition("__")[2])
+    if words and words[0] in _CHANGES_IF_FIRST:
+        return "changes"
     return next((name for name, verbs in _PURPOSES.items() if any(map(verbs.fullmatch, words))), "")
 
 

@@ -7,6 +7,7 @@ from emotrace.scoring.steps.results import is_pending
 
 _VOLATILE_KEY = (
     r"[pt]id|ts|t|time|date|now|took|nonce|seed|etag|uuid|attempts?|retry|retries|try|req|request|trace|ref"
+    r"|calls?|poll|check|invocation|seq|(?:calls?|requests?|quota)_\w{1,12}|(?:call|poll)(?:count|number)"
     r"|(?:req|request|trace|span|correlation|call|run|session|event|message|transaction|query)[_ -]?id"
     r"|\w{0,16}(?:timestamp|duration|elapsed|latency|uptime|_time|_at|_ms)\w{0,8}"
     r"|(?-i:[a-z]{1,16}(?:At|Ms|Time))"
@@ -41,6 +42,15 @@ _REQUEST_FIELD = re.compile(r'"(?:(?:request|trace|call)_?[iI]d|nonce|idempotenc
 # Coding agents word a label anew for each run of one command.
 _LABEL_FIELD = re.compile(r'"(?:description|explanation)": ?"(?:[^"\\]|\\.)*+"')
 _DIGIT = re.compile(r"\d")
+# The suffix of a wrapping tag, a word of mixed letters and digits or of consonants, and a count of calls.
+_TAGS = re.compile(
+    r"(?<=[-_:])\w{4,32}(?=>)|\b"
+    r"(?=[a-z]++\d++[a-z]|\d++[a-z]++\d|\d++[a-z]{4}|[a-z]{0,11}[b-df-hj-np-tv-xz]{4})[a-z\d]{4,15}\b"
+    r"|\b\d++(?:st|nd|rd|th)? (?:\w+ )?(?:calls?|requests?|checks?|polls?|times)\b",
+    re.IGNORECASE,
+)
+_WITH_DIGITS = re.compile(r"(?<![\w-])(?=[\w-]*?\d)[\w-]++")
+_CREATED = re.compile(r"\b(?:created|inserted|posted|sent)\b|^\W*no(?:thing)? new\b", re.IGNORECASE)
 
 
 def call_print(tool: str, arguments: str) -> int:
@@ -59,6 +69,10 @@ def result_print(output: str, failed: bool = False) -> int:
     >>> result_print("busy pid=4 in 3ms") == result_print("busy pid=71 in 12ms") != result_print("busy 4%")
     True
     """
+    return crc32(_unordered(_denoised(output, failed)).encode(), failed)
+
+
+def _denoised(output: str, failed: bool) -> str:
     if _DIGIT.search(output) or "/tmp" in output:
         listed = ""
         if not failed and output.startswith(("{", '["', "[{")) and 0 <= output.find("[") < output.rfind("]"):
@@ -71,11 +85,31 @@ def result_print(output: str, failed: bool = False) -> int:
         if "id" in output.lower() and (failed or is_pending(output)):
             output = _ANY_ID.sub("", output)
         output = _KEYED.sub(lambda found: found[1], output.replace("\0", listed, 1))
-    return crc32(_unordered(output).encode(), failed)
+    return output
+
+
+def repeat_prints(output: str, failed: bool, writes: bool) -> tuple[int, int]:
+    """For a call that has been made before: its `result_print`, and a looser one that ignores tags too.
+
+    The receipt of a write is the same whatever id it gives, and so is "nothing new" whatever it counts.
+
+    >>> repeat_prints("made #41", False, True)[1] == repeat_prints("made #42", False, True)[1]
+    True
+    """
+    loose = text = _denoised(output, failed)
+    if len(text) <= 300 and not failed and (writes or _CREATED.search(text)):
+        loose = _WITH_DIGITS.sub("0", text)
+    elif "[" not in text or not text.startswith(("{", '["', "[{")):
+        # Tags wrap a result, so its middle is left alone.
+        head, rest = text[:150], text[150:]
+        loose = _TAGS.sub("0", head) + rest[:-150] + _TAGS.sub("0", rest[-150:])
+    strict = crc32(_unordered(text).encode(), failed)
+    return strict, strict if loose == text else crc32(_unordered(loose).encode(), failed)
 
 
 def _unordered(text: str) -> str:
     if "=" not in text and ":" not in text:
-        return text
+        items = text.strip("[]").split(",") if text.startswith("[") else text.splitlines()
+        return "\n".join(sorted(map(str.strip, items)))
     pairs = text.replace(": ", ":").replace(",", " ").replace("{", " ").replace("}", " ")
     return " ".join(sorted(pairs.split()))

@@ -6,9 +6,11 @@ from zlib import crc32
 from msgspec import Struct
 
 from emotrace.schemas.events import Event
-from emotrace.schemas.stored.tracker import WINDOW, History
-from emotrace.scoring.steps import calls, results
-from emotrace.scoring.steps.noise import call_print, result_print
+from emotrace.schemas.stored.tracker import WINDOW, History, Rework
+from emotrace.scoring.steps import calls, results, rework
+from emotrace.scoring.steps.commands import Command, read_command
+from emotrace.scoring.steps.failures import ending_of
+from emotrace.scoring.steps.noise import call_print, repeat_prints, result_print
 
 Verdict = Literal[
     "new",  # a new result, or the same operation on a new item
@@ -25,9 +27,14 @@ Verdict = Literal[
     "repeat",  # the same call and result, with no progress between
     "polled",  # a repeat that may be a poll, but not a slow one
     "said_again",
+    "no_match",  # a search of files for something else than before, which is not there
+    "failed_too",  # it was sent with the call before it, and both failed
+    "reminded",  # the harness could not read the call
+    "variant",  # yet another script of one kind, written and run
+    "cancelled",  # the call was never run
 ]
 FRUITFUL = frozenset({"new", "recovered", "improved"})
-FRUITLESS = frozenset(get_args(Verdict)) - FRUITFUL - {"neutral", "waited"}
+FRUITLESS = frozenset(get_args(Verdict)) - FRUITFUL - {"neutral", "waited", "cancelled"}
 
 # A poll is slow from this many seconds if its result says that something is under way, else from the second.
 _SLOW_POLL, _SLOW_ANYTHING = 20.0, 50.0
@@ -38,6 +45,8 @@ _SLOW_SLEEP = 10.0
 _ALWAYS_DENOISED = 300
 # With progress between, a failure is the same trouble only if it comes back within this many calls.
 _SAME_FAILURE_WITHIN, _SAME_ERROR_WITHIN = 6, 3
+_FEWEST_VARIANTS = 3
+_NO_TIME_TO_READ = 0.2
 
 
 class Judgement(Struct, gc=False):
@@ -53,6 +62,13 @@ class Judgement(Struct, gc=False):
     # With nothing done between, the call has stopped working or gone back to an earlier answer.
     contradicts: bool = False
     earlier_arguments: str = ""
+    command: Command | None = None
+    # It writes a file again, or runs a new script; and the counts of `steps/rework.py`.
+    reworks: bool = False
+    variants: int = 0
+    retests: int = 0
+    # The two calls before it gave the same output.
+    third_alike: bool = False
 
 
 def judge(history: History, event: Event) -> Judgement:
@@ -68,7 +84,7 @@ def judge(history: History, event: Event) -> Judgement:
         return _judge_message(history, event.text, seconds)
     if event.kind == "user":
         # What a person asks for again is no loop of the agent's, and nor is a second "Done."
-        history.since_progress = -1
+        history.since_progress, history.rework = -1, Rework()
         history.said = [said for said in history.said if said > 0]
     return Judgement("neutral")
 
@@ -76,7 +92,7 @@ def judge(history: History, event: Event) -> Judgement:
 def _judge_message(history: History, text: str, seconds: float | None) -> Judgement:
     # A short reply is held as a negative number, for the next person's turn to drop.
     said = crc32(text.strip().lower().encode()) * (1 if len(text) > 24 else -1)
-    times = history.said.count(said) + 1
+    times, history.reasons = history.said.count(said) + 1, True
     history.said = [said, *history.said[:11]]
     if seconds is not None and seconds >= _SLOW_ANYTHING and results.is_pending(text):
         history.pause, history.since_pause, history.slept = seconds, -1, False
@@ -86,7 +102,13 @@ def _judge_message(history: History, text: str, seconds: float | None) -> Judgem
 
 def _judge_call(history: History, event: Event, seconds: float | None) -> Judgement:
     arguments, output = event.input or "", event.output or ""
-    failed = results.looks_failed(output) if event.ok is None else not event.ok
+    command = read_command(event.tool, arguments)
+    ending = ending_of(event, command)
+    if ending == "cancelled" or ending == "reminded":
+        history.reminders += ending == "reminded"
+        history.said.clear()
+        return Judgement(ending, True, seconds, history.reminders)
+    failed, history.reminders = ending == "failed", 0
     if (purpose := calls.purpose(event.tool)) == "searches":
         output = results.findings(arguments, output)
     call, raw = call_print(event.tool, arguments), crc32(output.encode(), failed)
@@ -94,14 +116,19 @@ def _judge_call(history: History, event: Event, seconds: float | None) -> Judgem
     if raw in history.outputs:
         at = history.outputs.index(raw)
         result = history.steps[at] ^ history.calls[at]
-    elif last is not None or len(output) <= _ALWAYS_DENOISED or (failed and any(history.failures[:3])):
+    elif last is not None:
+        result, loose = repeat_prints(output, failed, purpose == "changes" or calls.writes_rows(arguments))
+        if call ^ result not in history.steps:
+            result = loose
+    elif len(output) <= _ALWAYS_DENOISED or (failed and any(history.failures[:3])):
         result = result_print(output, failed)
     else:
         result = raw
     step = call ^ result
 
     _note_pause(history, event, seconds)
-    judged = Judgement("new", failed, seconds, earlier_arguments=history.arguments)
+    judged = Judgement("new", failed, seconds, earlier_arguments=history.arguments, command=command)
+    judged.third_alike = history.outputs[:2] == [raw, raw]
     if step in history.steps:
         judged.times, judged.period = history.steps.count(step) + 1, history.steps.index(step) + 1
         judged.looping = judged.period <= history.since_progress + 1
@@ -109,8 +136,17 @@ def _judge_call(history: History, event: Event, seconds: float | None) -> Judgem
         judged.contradicts = judged.period > 0 or (failed and not history.failures[last])
     if failed:
         judged.verdict = _failure(history, judged, event, last, result)
+    elif ending == "no_match" and not judged.period:
+        if calls.moves_to_another_file(history.arguments, arguments):
+            judged.verdict = "neutral"
+        else:
+            judged.verdict = (
+                "stale" if calls.rewords(history.arguments, arguments) and _was_blank(history) else "no_match"
+            )
     else:
         judged.verdict = _success(history, judged, event, last, raw, purpose)
+    if command.changes_files or command.runs:
+        _note_rework(history.rework, judged, command, output)
 
     history.calls.insert(0, call)
     history.outputs.insert(0, raw)
@@ -122,6 +158,28 @@ def _judge_call(history: History, event: Event, seconds: float | None) -> Judgem
     history.arguments = arguments[: calls.KEPT_CHARS]
     history.said.clear()
     return judged
+
+
+def _sent_together(history: History, judged: Judgement, event: Event) -> bool:
+    """Whether the model had no time to read the last result. An agent with no messages may be a script."""
+    instant = event.time is not None and judged.seconds is not None and judged.seconds < _NO_TIME_TO_READ
+    return instant and history.reasons and not history.said
+
+
+def _was_blank(history: History) -> bool:
+    return history.outputs[:1] == [0]
+
+
+def _note_rework(state: Rework, judged: Judgement, command: Command, output: str) -> None:
+    if command.changes_files and (command.runs or not judged.failed):
+        state.edited = True
+        judged.reworks = bool(command.written) and rework.note_write(state, command.written)
+    if command.script and (variants := rework.count_variants(state, command.script)):
+        judged.reworks, judged.variants = True, variants
+        if variants >= _FEWEST_VARIANTS and judged.verdict == "new":
+            judged.verdict = "variant"
+    if command.tests:
+        judged.retests = rework.count_retests(state, output, judged.failed)
 
 
 def _failure(history: History, judged: Judgement, event: Event, last: int | None, result: int) -> Verdict:
@@ -142,6 +200,8 @@ def _failure(history: History, judged: Judgement, event: Event, last: int | None
             return "improved"
     if results.found_nothing(output):
         return "nothing"
+    if last is None and any(history.failures[:1]) and _sent_together(history, judged, event):
+        return "failed_too"
     if output and (last is None or history.failures[last]):
         reach = min(max(history.since_progress + 1, _SAME_ERROR_WITHIN), len(history.steps))
         for back in range(reach):
@@ -183,6 +243,10 @@ def _success(
     if purpose == "changes" and not results.is_refusal(output):
         return "new"
     if results.is_plain(output):
+        # Silence is how a change works, and how a command that has just failed comes right.
+        command = judged.command
+        if command and (command.changes_files or (any(history.failures[:1]) and not command.only_prints)):
+            return "new"
         return "stale" if calls.rewords(history.arguments, arguments) else "new"
     return "neutral" if _moves_on(history, purpose, arguments, output) else "stale"
 

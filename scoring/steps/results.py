@@ -34,6 +34,10 @@ _SUMMARY = re.compile(
     r"\W*(?:\w+: +)?(?:\d+ \w+, ){0,3}[1-9]\d* (?:tests? )?(?:failed|failing)(?:,| in \d|\W*$)"
     r"|FAILED \(|make\S{0,4}: \*\*\*|Found [1-9]\d* errors?\b|Try .{1,60} --help"
 )
+# At any depth of a JSON result, or in a harness's tags.
+_EXIT_FIELD = re.compile(
+    r'(?<!\\)"(?:exit|return)_?(?:code|status)": ?"?-?[1-9]|^<(?:exit|return)_?code>-?[1-9]', re.IGNORECASE
+)
 _STATUS_FIELDS = re.compile(r'"(?:error|errors|is_?error|ok|success|status|\w{4,6}_?code)"', re.IGNORECASE)
 
 _NOTHING = re.compile(
@@ -92,6 +96,8 @@ def looks_failed(output: str) -> bool:
     (True, False)
     """
     head = output[:_END].lstrip()
+    if head.startswith(("{", "<")) and (_EXIT_FIELD.search(head) or _EXIT_FIELD.search(output[-_END:])):
+        return True
     if head.startswith("{"):
         return _STATUS_FIELDS.search(head + output[-_END:]) is not None and _reports_failure(output)
     first = head.partition("\n")[0]

@@ -18,7 +18,7 @@ from emotrace.models.llm import LanguageModel
 from emotrace.models.loading import load_embedder
 from emotrace.recall.index.cache import Indexes
 from emotrace.schemas.events import Event
-from emotrace.schemas.states import Alert
+from emotrace.schemas.states import PAGING, Alert
 from emotrace.schemas.stored.items import AlertNotice, Item
 from emotrace.schemas.times import format_time
 from emotrace.settings import Settings
@@ -128,7 +128,8 @@ class Effects:
         )
         partition = partition_of(self._partitions["alerts"], where.tenant, where.subject)
         self._notices["alerts", partition].append(notice)
-        owe_webhook(self.writes, notice, cause.arrived)
+        if alert.kind in PAGING:
+            owe_webhook(self.writes, notice, cause.arrived)
         self.counts[metrics.ALERTS, alert.kind] += raised
 
     def parcels(self, source: str) -> list[Parcel]:

@@ -113,7 +113,7 @@ def test_scattered_complaints_do_not_escalate():
 
 
 def test_silence_alerts_once_and_a_later_event_clears_it():
-    tracker, _ = follow(work(2))
+    tracker, _ = follow([user("Read them."), *work(1)])
     (alert,) = fall_idle(tracker, Rules()).raised
     assert (alert.kind, alert.event, tracker.closed) == ("silent", "s.1", True)
     assert fall_idle(tracker, Rules()).raised == ()

@@ -66,7 +66,11 @@ def test_json_has_a_line_for_each_session_as_the_contract_says(run):
         "confidence": 0.5,
         "intensity": 0.5,
         "cause": [],
+        "risk": 0.0,
     }
+    risks = [state["risk"] for state in bad["states"]]
+    assert risks == sorted(risks)
+    assert [risk >= 0.5 for risk in risks].index(True) == 3
     assert [(alert["event"], alert["kind"]) for alert in bad["alerts"]] == [
         ("bad.3", "stuck"),
         ("bad.6", "escalate"),

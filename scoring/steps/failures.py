@@ -1,0 +1,97 @@
+"""Decide whether a call failed. A pipe hides an exit code, and `grep` gives a false one."""
+
+import re
+from typing import Literal
+
+from emotrace.schemas.events import Event
+from emotrace.scoring.steps import results
+from emotrace.scoring.steps.commands import Command, read_command
+
+Ending = Literal[
+    "worked",
+    "failed",
+    "no_match",  # a search of files that found none
+    "cancelled",  # never run, because a call beside it failed or a person declined it
+    "reminded",  # never run, because the harness could not read it
+]
+
+_NO_MATCH = re.compile(
+    r"\W*(?:(?:error: )?(?:\w+ ){0,3}exit(?:ed with)?(?: exit)? (?:code|status):? 1|no output"
+    r"|no (?:matches|files)(?: (?:were )?found.*)?|returncode>1</returncode\W+output\W+output)?\W*",
+    re.IGNORECASE,
+)
+_CANCELLED = re.compile(
+    r"(?:cancel|skipp|abort|interrupt|not (?:run|executed)).{0,60}\b(?:sibling|parallel|in (?:the|this) batch"
+    r"|(?:previous|earlier|another|other|prior) (?:\w+ )?(?:call|tool|command))"
+    r"|sibling (?:tool )?call|(?:parallel|previous|earlier"
+    r"|another) (?:tool )?call.{0,40}(?:cancel|skip|abort)"
+    r"|^\W*(?:the )?user (?:doesn't want to proceed|declined|rejected|cancell?ed) (?:with )?(?:th|tool)"
+    r"|^\W*(?:request |command |tool (?:call|use) )?(?:was )?(?:interrupted|cancell?ed) by (?:the )?user"
+)
+_REMINDER = re.compile(
+    r"(?:exactly|only) one (?:\w+ )?(?:action|command|tool call|code block|bash)"
+    r"|\byour (?:last |previous )?(?:response|reply|output|message|answer|action)\b.{0,60}"
+    r"(?:format|pars|(?:did not|must) (?:contain|include|use))"
+    r"|no (?:\w+ )?(?:tool calls?|action|command|code(?: block)?)s? (?:was "
+    r"|were )?(?:found|detected) in (?:your|the)"
+    r"|^\W*(?:format ?error|invalid format: missing)|could not parse (?:llm|your"
+    r"|the model)|please format your"
+    r"|did not (?:use|call) (?:a|any) tool"
+)
+_FAILED_TESTS = re.compile(
+    r"^\W*(?:(?:\w+:? +){0,3}(?:\d+ \w+[,;] ){0,3}[1-9]\d* (?:tests? )?(?:failed|failing)\b(?! to)"
+    r"|[1-9]\d* errors? in \d|FAILED[ (]|FAIL\b|test result: FAILED|BUILD FAIL"
+    r"|Tests run: \d+, Failures: [1-9]"
+    r"|\d+ examples?, [1-9]\d* failures?)",
+    re.MULTILINE,
+)
+_PASSED_TESTS = re.compile(r"^\W*(?:OK\b|\d+ passed(?!.*[1-9]\d* (?:fail|error)))", re.MULTILINE)
+_LAST_ERROR = re.compile(
+    r"^(?:[\w.]{1,60}(?:Error|Exception)|error(?:\[\w+\])?|ERROR|E|fatal): ", re.MULTILINE
+)
+_TAIL = 400
+_HARNESS_WORDS = ("tool call", "tool use", "format")
+
+
+def ending_of(event: Event, command: Command) -> Ending:
+    output = event.output or ""
+    if command.searches and event.output is not None and len(output) < 200 and _NO_MATCH.fullmatch(output):
+        return "no_match"
+    if event.ok is False or (event.ok is None and results.looks_failed(output)):
+        return _never_ran(output) or "failed"
+    if (command.tests or command.hides_exit) and _ends_in_failure(output, command):
+        return "failed"
+    # Harnesses word these as plain text, and only a short one is worth the search.
+    if event.ok is None and len(output) < 2 * _TAIL and any(word in output for word in _HARNESS_WORDS):
+        return _never_ran(output) or "worked"
+    return "worked"
+
+
+def has_failed(event: Event) -> bool:
+    """Whether a tool event ran and failed.
+
+    >>> has_failed(Event("a", "s", "tool", tool="sh", input="pytest | tail", output="2 failed", ok=True))
+    True
+    >>> has_failed(Event("a", "s", "tool", tool="sh", input="grep x a", output="", ok=False))
+    False
+    """
+    return ending_of(event, read_command(event.tool, event.input or "")) == "failed"
+
+
+def _never_ran(output: str) -> Ending | None:
+    head = output[:160].lstrip().partition("\n")[0].lower()
+    if len(output) < _TAIL and _CANCELLED.search(head):
+        return "cancelled"
+    return "reminded" if _REMINDER.search(head) else None
+
+
+def _ends_in_failure(output: str, command: Command) -> bool:
+    tail = output[-_TAIL:]
+    if "fail" in tail or "FAIL" in tail or "error" in tail:
+        failure = max((found.start() for found in _FAILED_TESTS.finditer(tail)), default=None)
+        if failure is not None:
+            return not _PASSED_TESTS.search(tail, failure + 1)
+    if not command.hides_exit:
+        return False
+    last = tail.rstrip().rpartition("\n")[2]
+    return bool(_LAST_ERROR.match(last)) or (len(output) < _TAIL and results.looks_failed(output))
