@@ -6,22 +6,43 @@ import sys
 import zipfile
 from pathlib import Path
 
+import pytest
+
 from tests.support.processes import environment
 
 ROOT = Path(__file__).parents[2]
 SOURCES = ("emotrace", "schemas", "scoring", "streams", "workers")
 
 
-def test_the_wheel_has_one_top_level_name_and_runs_the_demo_outside_the_checkout(tmp_path):
-    source, site = tmp_path / "source", tmp_path / "site"
+@pytest.fixture
+def source(tmp_path):
+    source = tmp_path / "source"
     for name in SOURCES:
         shutil.copytree(
             ROOT / name, source / name, symlinks=True, ignore=shutil.ignore_patterns("__pycache__")
         )
-    for name in ("pyproject.toml", "README.md", "LICENSE"):
+    for name in ("pyproject.toml", "setup.py", "README.md", "LICENSE"):
         shutil.copy(ROOT / name, source)
-    build = [sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path, source]
-    subprocess.run(build, check=True, capture_output=True, cwd=tmp_path)
+    return source
+
+
+def build(source):
+    command = [sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", source.parent, source]
+    return subprocess.run(command, capture_output=True, text=True, cwd=source.parent)
+
+
+def test_a_checkout_without_symlinks_is_refused_with_the_cause(source):
+    link = source / "emotrace" / "scoring"
+    link.unlink()
+    link.write_text("../scoring")
+    built = build(source)
+    assert built.returncode != 0
+    assert "core.symlinks" in built.stdout + built.stderr
+
+
+def test_the_wheel_has_one_top_level_name_and_runs_the_demo_outside_the_checkout(source, tmp_path):
+    site, built = tmp_path / "site", build(source)
+    assert built.returncode == 0, built.stderr
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         wheel.extractall(site)
         packed = {name for name in wheel.namelist() if ".dist-info/" not in name}
