@@ -4,12 +4,13 @@ VENV ?= .venv
 TEST_JOBS ?= 3
 export PATH := $(abspath $(VENV))/bin:$(PATH):$(abspath .tools)/bin
 
-.PHONY: demo test lint lock redis browser
+.PHONY: demo test lint lock redis browser java kafka
 
 demo: $(VENV)/installed-base redis
 	$(VENV)/bin/emotrace demo
 
-test: $(VENV)/installed-dev redis browser
+test: $(VENV)/installed-dev redis browser java
+	$(VENV)/bin/python -m tests.support.broker --fetch
 	$(VENV)/bin/pytest -n $(TEST_JOBS) --dist loadgroup $(TEST_ARGS)
 
 lint: $(VENV)/installed-dev
@@ -17,6 +18,10 @@ lint: $(VENV)/installed-dev
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy
 	$(VENV)/bin/lint-imports
+
+# Apache Kafka on 127.0.0.1:9092, until interrupted.
+kafka: $(VENV)/installed-dev java
+	$(VENV)/bin/python -m tests.support.broker
 
 # Pins every dependency anew. Needs uv.
 lock:
@@ -27,6 +32,10 @@ redis:
 
 browser:
 	@scripts/install-program.sh browser
+
+java:
+	@scripts/install-program.sh java
+	@scripts/install-program.sh maven
 
 $(VENV)/bin/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "emotrace needs Python 3.11 or later; run make PYTHON=python3.11")'

@@ -1,7 +1,7 @@
 name: emotrace
 
+# No `image`: Compose refuses to build one tag for several services. They share the layers.
 x-emotrace: &emotrace
-  image: emotrace:local
   build:
     context: .
     dockerfile: deploy/Dockerfile

@@ -1,90 +1,115 @@
-"""Injects faults into real deployments that ingest the public runs, then verifies their stores.
+"""Injects overlapping faults into emotrace on three Kafka brokers, in rounds that are each verified.
 
-python -m benchmarks.faults [--faults 100] [--seed 1] [--embedder fast]
+python -m benchmarks.faults [--faults 1000] [--minutes 120] [--results faults.jsonl] [--stores NAME ...]
+
+Each round has new topics, a new store and new processes, and adds a line to the results. A run goes on
+from the lines that are there, and `--faults 0` only sums them up.
 """
 
 import argparse
+import json
+import os
 import random
-import statistics
+import signal
 import sys
 import tempfile
 import time
-from collections import Counter, defaultdict
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+import traceback
+from collections import Counter
+from contextlib import ExitStack
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
-from benchmarks.shared import read_lines
-from tests.faults import kinds
-from tests.faults.rig import KafkaRig, Rig
+from benchmarks.fault_kinds import Run, read_runs
+from tests.faults.brokers import KafkaCluster
+from tests.faults.overlapping import OverlappingFaults
+from tests.faults.rig import KafkaRig
+from tests.faults.stores import STORES
 from tests.faults.verifier import Verdict
-from tests.faults.workload import Round
+from tests.support import processes
 
-_SETS = ("airline", "bash", "sql")
-_KAFKA = (KafkaRig, kinds.AROUND_WORKERS + kinds.OF_WORKERS + kinds.OF_THE_BROKER)
-# They run side by side, since most of a fault's time is a timeout.
-_DEPLOYMENTS = {"kafka-1": _KAFKA, "kafka-2": _KAFKA, "kafka-3": _KAFKA, "embedded": (Rig, kinds.EMBEDDED)}
+_RUNS_A_PIECE = 4
+_FINDINGS = Verdict.__struct_fields__
 
-Run = list[dict[str, Any]]
+Result = dict[str, Any]
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--faults", type=int, default=100)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--faults", type=int, default=1_000, help="stop when this many are verified")
+    parser.add_argument("--minutes", type=float, default=120, help="inject none after this long")
+    parser.add_argument("--round", type=int, default=100, help="faults in a round")
+    parser.add_argument("--results", type=Path, default=Path("faults.jsonl"))
+    parser.add_argument("--stores", nargs="+", choices=STORES, default=list(STORES), help="taken in turn")
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--embedder", default="fast")
     options = parser.parse_args()
-    rng, runs = random.Random(options.seed), _read_runs()
-    rng.shuffle(runs)
-    plans = defaultdict(list)
-    for number, (deployment, fault) in enumerate(_schedule(options.faults, rng)):
-        plans[deployment].append((fault, Round(f"round-{number}", runs[number :: options.faults])))
-    with ThreadPoolExecutor() as pool:
-        passed = list(pool.map(lambda name: _inflict(name, plans[name], options), plans))
-    sys.exit(0 if all(passed) else 1)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    processes.PATIENCE = 300
+    options.results.touch()
+    results = [json.loads(line) for line in options.results.read_text().splitlines()]
+    deadline = time.monotonic() + 60 * options.minutes
+    with ExitStack() as stack:
+        brokers = None
+        while (left := options.faults - _verified(results).total()) > 0 and time.monotonic() < deadline:
+            if not brokers:
+                folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="emotrace-brokers-")))
+                brokers = stack.enter_context(KafkaCluster(folder))
+            results.append(_round(brokers, len(results), min(left, options.round), deadline, options))
+            with options.results.open("a") as file:
+                print(json.dumps(results[-1]), file=file)
+            print(_summary(results[-1:], f"round {len(results)} on {results[-1]['store']}"), file=sys.stderr)
+            if "error" in results[-1]:
+                stack.close()
+                brokers = None
+    print(_summary(results, "in all"))
+    sys.exit(any("error" in each or any(each[name] for name in _FINDINGS) for each in results))
 
 
-def _read_runs() -> list[Run]:
-    runs: dict[tuple[str, str], Run] = defaultdict(list)
-    for name in _SETS:
-        for event in read_lines(f"runs/{name}.jsonl.gz"):
-            runs[event["subject"], event["session"]].append(event)
-    return list(runs.values())
+def _round(brokers: KafkaCluster, number: int, count: int, deadline: float, options: Any) -> Result:
+    seed, store, began = f"{options.seed}-{number}", options.stores[number % len(options.stores)], time.time()
+    runs = read_runs()
+    order = cycle(random.Random(seed).sample(runs, len(runs)))
+
+    def next_runs(piece: str) -> list[Run]:
+        return [
+            [event | {name: f"{piece}-{event[name]}" for name in ("id", "session")} for event in next(order)]
+            for _ in range(_RUNS_A_PIECE)
+        ]
+
+    result: Result = {"seed": seed, "store": store}
+    with tempfile.TemporaryDirectory(prefix="emotrace-faults-") as folder:
+        rig = KafkaRig(Path(folder), hosts=brokers.hosts, store=STORES[store])
+        faults = OverlappingFaults(rig, brokers, next_runs, seed)
+        try:
+            with rig:
+                faults.run(count, deadline - time.monotonic())
+                verdict = rig.verify()
+                result |= {name: [repr(each) for each in getattr(verdict, name)] for name in _FINDINGS}
+        except Exception:
+            result["error"] = traceback.format_exc()
+    if "error" in result or verdict != Verdict():
+        options.results.with_suffix(f".{number + 1}.log").write_text(rig.logs(most=None))
+    took = {"seconds": round(time.time() - began), "load": round(os.getloadavg()[1], 1)}
+    return result | {"faults": faults.injected, "events": len(rig.accepted)} | took
 
 
-def _schedule(count: int, rng: random.Random) -> list[tuple[str, Any]]:
-    """Every kind comes once before any comes again."""
-    choices = [(name, fault) for name, (_, faults) in _DEPLOYMENTS.items() for fault in faults]
-    return [each for _ in range(0, count, len(choices)) for each in rng.sample(choices, len(choices))][:count]
+def _verified(results: list[Result]) -> Counter[str]:
+    """The faults of the rounds that reached a verdict, whatever it was."""
+    return sum((Counter(each["faults"]) for each in results if "lost" in each), Counter())
 
 
-def _inflict(name: str, plan: Sequence[tuple[Any, Round]], options: argparse.Namespace) -> bool:
-    rng = random.Random(f"{name} {options.seed}")
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        _DEPLOYMENTS[name][0](Path(folder), options.embedder) as rig,
-    ):
-        for number, (fault, work) in enumerate(plan, 1):
-            began = time.monotonic()
-            rig.play(fault, work, rng)
-            took = time.monotonic() - began
-            print(f"{name} {number}/{len(plan)} {fault.__name__}: {took:.0f} s", file=sys.stderr, flush=True)
-        verdict = rig.verify()
-    print(_report(name, Counter(fault.__name__ for fault, _ in plan), rig, verdict), flush=True)
-    return verdict == Verdict()
-
-
-def _report(name: str, faults: Counter[str], rig: Rig, verdict: Verdict) -> str:
-    lines = [f"{name}: {faults.total()} faults, {len(rig.accepted):,} events accepted"]
-    lines.append("  " + ", ".join(f"{fault} {count}" for fault, count in sorted(faults.items())))
-    for finding in Verdict.__struct_fields__:
-        found = getattr(verdict, finding)
-        lines.append(f"  {finding}: {len(found)} {found[:5] or ''}")
-    for what, seconds in rig.timings.items():
-        spread = f"median {statistics.median(seconds):.1f} s, longest {max(seconds):.1f} s"
-        lines.append(f"  {what}: {spread}, of {len(seconds)}")
-    return "\n".join(lines)
+def _summary(results: list[Result], title: str) -> str:
+    judged, faults = [each for each in results if "lost" in each], _verified(results)
+    events, seconds = sum(each["events"] for each in judged), sum(each["seconds"] for each in results)
+    return "\n  ".join(
+        [
+            f"{title}: {faults.total():,} faults, {events:,} events accepted, {seconds:,} s",
+            ", ".join(f"{name} {count}" for name, count in sorted(faults.items())),
+            ", ".join(f"{name} {sum(len(each[name]) for each in judged)}" for name in _FINDINGS),
+            f"rounds that ended with no verdict: {len(results) - len(judged)} of {len(results)}",
+        ]
+    )
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ WORKDIR /data
 # With the models in the image, a container starts with no network and a read-only root.
 ARG EMBEDDER=minilm
 ENV EMOTRACE_EMBEDDER=$EMBEDDER
-RUN python -c "from emotrace.models.embedder import load_embedder; load_embedder('$EMBEDDER')" \
+RUN python -c "from emotrace.models.loading import load_embedder; load_embedder('$EMBEDDER')" \
  && python -c "from emotrace.models.tone import ToneEncoder; ToneEncoder()"
 EXPOSE 8470 8471
 ENTRYPOINT ["emotrace"]

@@ -1,17 +1,23 @@
 """One stage as a Faust app, with a consumer group of its own. Nothing is acknowledged before its commit."""
 
 import asyncio
+import logging
 import signal
 import tempfile
 from collections.abc import Callable
 from typing import Any, cast
 
 import faust
+from aiokafka import errors
 
+from emotrace.errors import EmotraceError
 from emotrace.settings import Settings
-from emotrace.streams.faust_consumer import CheckpointConsumer, FetchState, Handler
-from emotrace.streams.kafka import client_options, tls_context, topic_name
+from emotrace.streams.faust_consumer import CheckpointConsumer
+from emotrace.streams.fetches import FetchState, Handler
+from emotrace.streams.kafka_access import client_options, denial, group_name, tls_context, topic_name
 from emotrace.streams.topics import STAGE_TOPICS
+
+logger = logging.getLogger(__name__)
 
 _SESSION_SECONDS = 6
 _CHORE_SECONDS = 1
@@ -32,7 +38,7 @@ def _credentials(settings: Settings) -> Any:
 
 def _app(settings: Settings, stage: str, reader: FetchState, folder: str) -> faust.App:
     app = faust.App(
-        f"{settings.kafka_prefix}.{stage}",
+        group_name(settings, stage),
         broker=[f"kafka://{host}" for host in client_options(settings)["bootstrap_servers"]],
         broker_credentials=_credentials(settings),
         broker_session_timeout=_SESSION_SECONDS,
@@ -66,11 +72,33 @@ def _app(settings: Settings, stage: str, reader: FetchState, folder: str) -> fau
             bundle = event.message.headers["bundle"]
             if bundle.epoch == reader.epoch:
                 partition = event.message.partition
+                if bundle.doubtful:
+                    await reader.call(reader.handler.verify, partition)
                 await reader.call(reader.handler.handle, partition, bundle.start, bundle.records, bundle.end)
             await stream.ack(event)
 
     app.agent(app.topic(topic_name(settings, STAGE_TOPICS[stage])), name=stage)(feed)
     return app
+
+
+async def _look_at_group(app: faust.App) -> None:
+    try:
+        await cast(CheckpointConsumer, app.consumer).raise_group_error()
+    except (errors.GroupAuthorizationFailedError, errors.TopicAuthorizationFailedError):
+        raise
+    except errors.KafkaError as error:
+        logger.warning("the group %s will be joined again after %s", app.conf.id, type(error).__name__)
+
+
+def _explain(settings: Settings, stage: str, error: BaseException | None) -> Exception:
+    """A denial stops the worker. After anything else the stage is started again."""
+    if isinstance(error, errors.GroupAuthorizationFailedError):
+        return EmotraceError(denial(settings, "Read", f"the consumer group {group_name(settings, stage)}"))
+    if isinstance(error, errors.TopicAuthorizationFailedError):
+        return EmotraceError(
+            denial(settings, "Read", f"the topic {topic_name(settings, STAGE_TOPICS[stage])}")
+        )
+    return ConnectionError(f"Faust stopped: {error!r}")
 
 
 async def run_app(settings: Settings, stage: str, handler: Handler, stopping: Callable[[], None]) -> None:
@@ -84,9 +112,11 @@ async def run_app(settings: Settings, stage: str, handler: Handler, stopping: Ca
             await app.start()
             while not app.crashed and not app.should_stop:
                 await asyncio.sleep(_CHORE_SECONDS)
-                await cast(CheckpointConsumer, app.consumer).clear_group_error()
+                await _look_at_group(app)
                 await reader.call(handler.chores)
-            raise ConnectionError(f"Faust stopped: {app.crash_reason!r}")
+            reader.end(_explain(settings, stage, app.crash_reason))
+        except (errors.KafkaError, OSError) as error:
+            reader.end(_explain(settings, stage, error))
         except Exception as error:
             reader.end(error)
 

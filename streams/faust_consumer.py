@@ -2,111 +2,30 @@
 
 Faust spends several asyncio tasks on every message, so each fetch from a partition crosses it as one.
 The bundle says where its fetch began, so a message that Faust dropped cannot go unseen.
+
+No other file touches what is private to Faust or aiokafka. `tests/streams/test_faust_consumer.py` names
+each method that this one relies on, and fails when a release changes it.
 """
 
 import asyncio
 import time
-from collections.abc import Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-from typing import Any, ClassVar, NoReturn, Protocol
+from collections.abc import Mapping
+from typing import Any, ClassVar
 
-from aiokafka.errors import KafkaError
 from faust.transport.drivers.aiokafka import AIOKafkaConsumerThread, Consumer
 from faust.types import TP
 from faust.types.tuples import ConsumerMessage
-from msgspec import Struct
 
-from emotrace.streams.log import LogGap, Record
-from emotrace.streams.packing import HEADER
+from emotrace.streams.fetches import Bundle, FetchState
+from emotrace.streams.kafka import to_record
+from emotrace.streams.log import LogGap
 
-# Some brokers hold an empty fetch for all of this time, even if a record comes meanwhile.
+# A seek waits for the fetch in flight, which a broker holds for this long if no record comes.
 _FETCH_WAIT_MS = 100
-# Some brokers refuse a member whose SyncGroup comes after the leader's, so the leader goes last.
-_LEADER_PAUSE_SECONDS = 0.3
-# A bundle grows by further fetches within these bounds. Some brokers give one record to a fetch.
+# A bundle grows by further fetches within these bounds.
 _BUNDLE_BYTES = 1024 * 1024
 _MOST_FETCHES = 32
 _FOLLOWING_SECONDS = 0.05
-
-
-class Handler(Protocol):
-    """Called on one thread, off the event loop. Whatever it raises ends the process."""
-
-    def resume(self, partitions: list[int]) -> dict[int, int]:
-        """Take over just these partitions, and return their checkpoints."""
-
-    def retire(self) -> None:
-        """Give up all partitions after the batch in hand. This alone is called on the event loop."""
-
-    def handle(self, partition: int, start: int, records: list[Record], end: int) -> None:
-        """`records` are all the data that the log holds from offset `start` to before `end`."""
-
-    def chores(self) -> None: ...
-
-
-class Bundle(Struct):
-    epoch: int
-    start: int
-    records: list[Record]
-    end: int
-    # Where the partition ended at the time.
-    highwater: int
-
-    @property
-    def size(self) -> int:
-        return sum(len(record.value) for record in self.records)
-
-    def joined(self, later: "Bundle") -> "Bundle":
-        """With the next of its partition. After a seek, that one alone counts."""
-        if later.epoch != self.epoch:
-            return later
-        return Bundle(self.epoch, self.start, self.records + later.records, later.end, later.highwater)
-
-
-class FetchState:
-    """What the consumer and the agent share."""
-
-    def __init__(self, handler: Handler) -> None:
-        self.handler = handler
-        self.positions: dict[int, int] = {}
-        # Rises at each rebalance and seek. What was fetched before is fetched again, and so is ignored.
-        self.epoch = 0
-        self.seeking = asyncio.Lock()
-        self.ended: asyncio.Future[None] = asyncio.get_running_loop().create_future()
-        self._thread = ThreadPoolExecutor(1, "stage")
-
-    def let_go(self) -> int:
-        """Drop all that is fetched or in hand, so that a rebalance waits for one batch and not a backlog."""
-        self.handler.retire()
-        self.positions = {}
-        self.epoch += 1
-        return self.epoch
-
-    async def call(self, function: Callable[..., Any], *arguments: Any) -> Any:
-        try:
-            if not self.ended.done():
-                return await asyncio.get_running_loop().run_in_executor(self._thread, function, *arguments)
-        except Exception as error:
-            await self.fail(error)
-        return await self.fail(None)
-
-    async def fail(self, error: Exception | None) -> NoReturn:
-        """End the app and wait for that. Faust must see no exception: it would acknowledge the message."""
-        self.end(error)
-        while True:
-            await asyncio.sleep(3_600)
-
-    def end(self, error: Exception | None = None) -> None:
-        if self.ended.done():
-            return
-        if error:
-            self.ended.set_exception(error)
-        else:
-            self.ended.set_result(None)
-
-    async def finish_batch(self) -> None:
-        await asyncio.get_running_loop().run_in_executor(self._thread, lambda: None)
 
 
 class _ConsumerThread(AIOKafkaConsumerThread):
@@ -131,19 +50,28 @@ class _ConsumerThread(AIOKafkaConsumerThread):
 
     async def on_start(self) -> None:
         await super().on_start()
-        coordinator = self._ensure_consumer()._coordinator
-        assign = coordinator._perform_assignment
+        client = self._ensure_consumer()._client
+        update = client.force_metadata_update
 
-        async def assign_after_the_others(*arguments: Any) -> Any:
-            await asyncio.sleep(_LEADER_PAUSE_SECONDS)
-            return await assign(*arguments)
+        # aiokafka calls this whenever a connection breaks or a broker is no longer the leader.
+        def doubt_and_update() -> Any:
+            CheckpointConsumer.reader.doubt()
+            return update()
 
-        coordinator._perform_assignment = assign_after_the_others
+        client.force_metadata_update = doubt_and_update
 
-    async def clear_group_error(self) -> None:
+    async def raise_group_error(self) -> None:
         """After an error aiokafka leaves the group alone until someone has seen it, and Faust never looks."""
-        with suppress(KafkaError):
-            await self.call_thread(self._ensure_consumer()._coordinator.check_errors)
+
+        async def look() -> Exception | None:
+            try:
+                self._ensure_consumer()._coordinator.check_errors()
+            except Exception as error:
+                return error
+            return None
+
+        if error := await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(look(), self.thread_loop)):
+            raise error
 
     async def leave_group(self) -> None:
         leaving = self._ensure_consumer()._coordinator.close()
@@ -158,8 +86,8 @@ class CheckpointConsumer(Consumer):
     def _new_consumer_thread(self) -> _ConsumerThread:
         return _ConsumerThread(self, loop=self.loop, beacon=self.beacon)
 
-    async def clear_group_error(self) -> None:
-        await self._thread.clear_group_error()
+    async def raise_group_error(self) -> None:
+        await self._thread.raise_group_error()
 
     async def leave_group(self) -> None:
         """In place of `stop`, which joins a thread and so blocks for as long as the broker is away."""
@@ -198,7 +126,9 @@ class CheckpointConsumer(Consumer):
         bundles = await self._fetch(active_partitions, timeout)
         for _ in range(_MOST_FETCHES):
             behind = any(bundle.end < bundle.highwater for bundle in bundles.values())
-            if not behind or any(bundle.size > _BUNDLE_BYTES for bundle in bundles.values()):
+            if not behind or any(
+                bundle.size > _BUNDLE_BYTES or bundle.doubtful for bundle in bundles.values()
+            ):
                 break
             if not (following := await self._fetch(active_partitions, _FOLLOWING_SECONDS)):
                 break
@@ -220,7 +150,8 @@ class CheckpointConsumer(Consumer):
         for tp, (records, end, highwater) in fetched.items():
             if (start := reader.positions.get(tp.partition)) is not None and (records or end != start):
                 reader.positions[tp.partition] = end
-                bundles[tp] = Bundle(epoch, start, [_record(record) for record in records], end, highwater)
+                doubtful = reader.take_doubt(tp.partition)
+                bundles[tp] = Bundle(epoch, start, list(map(to_record, records)), end, highwater, doubtful)
         for tp, bundle in bundles.items():
             if not bundle.records or bundle.records[0].offset != bundle.start:
                 # Transaction markers leave harmless holes; retention and truncation do not.
@@ -250,8 +181,3 @@ class CheckpointConsumer(Consumer):
         self._acked_index[tp].clear()
         acknowledged = self._acked.pop(tp, None)
         return acknowledged[-1] + 1 if acknowledged else None
-
-
-def _record(fetched: Any) -> Record:
-    form = next((value for name, value in fetched.headers if name == HEADER), b"")
-    return Record(fetched.offset, fetched.timestamp / 1000, form, fetched.value or b"")

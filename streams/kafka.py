@@ -1,78 +1,29 @@
-"""The log on Kafka, through kafka-python: creating topics, appending, and reading offsets."""
+"""The log on Kafka, through kafka-python: appending, and reading offsets and single records."""
 
-import logging
-import ssl
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from itertools import zip_longest
 from typing import Any
 
-from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition, errors
-from kafka.errors import KafkaError
+from kafka import KafkaConsumer, KafkaProducer, TopicPartition, errors
 
-from emotrace.errors import EmotraceError, Unavailable
 from emotrace.settings import Settings
-from emotrace.streams.log import Offsets, Parcel
+from emotrace.streams.kafka_access import TIMEOUT_MS, check_handshake, client_options, reaching, topic_name
+from emotrace.streams.kafka_topics import LARGEST_RECORD, administering, create_missing, read_ids
+from emotrace.streams.log import Offsets, Parcel, Record
 from emotrace.streams.packing import HEADER
 from emotrace.streams.topics import STAGE_TOPICS, TOPICS, Partitions, Topic
 
-logger = logging.getLogger(__name__)
-
-_TIMEOUT_MS = 10_000
 _OFFSETS_MS = 3_000
-_LARGEST_RECORD = 4_000_000
-# Only after these is a topic left to the broker: its default shape would stay with the store for good.
-_CANNOT_CREATE = (
-    errors.IncompatibleBrokerVersion,
-    errors.UnknownBrokerIdError,
-    errors.TopicAuthorizationFailedError,
-    errors.ClusterAuthorizationFailedError,
-)
-_BAD_SHAPE = (
-    errors.InvalidReplicationFactorError,
-    errors.InvalidConfigurationError,
-    errors.PolicyViolationError,
-)
 
 
-def topic_name(settings: Settings, topic: Topic) -> str:
-    return f"{settings.kafka_prefix}.{topic}"
-
-
-def tls_context(settings: Settings) -> ssl.SSLContext | None:
-    if not settings.kafka_tls:
-        return None
-    try:
-        context = ssl.create_default_context(cafile=settings.kafka_ca_file or None)
-        if settings.kafka_cert_file:
-            context.load_cert_chain(settings.kafka_cert_file, settings.kafka_key_file or None)
-    except OSError as error:
-        raise EmotraceError(
-            f"cannot load Kafka's TLS files ({error}); check EMOTRACE_KAFKA_CA_FILE, _CERT_FILE and _KEY_FILE"
-        ) from None
-    return context
-
-
-def client_options(settings: Settings) -> dict[str, Any]:
-    tls = tls_context(settings)
-    return {
-        "bootstrap_servers": [host.strip() for host in settings.kafka.split(",")],
-        "client_id": "emotrace",
-        # All that we use is in this version, which every later broker speaks. Probing fails on some.
-        "api_version": (2, 3),
-        "bootstrap_timeout_ms": _TIMEOUT_MS,
-        "request_timeout_ms": _TIMEOUT_MS - 1_000,
-        "reconnect_backoff_max_ms": 1_000,
-        "security_protocol": ("SASL_" if settings.kafka_sasl_mechanism else "")
-        + ("SSL" if tls else "PLAINTEXT"),
-        "ssl_context": tls,
-        "sasl_mechanism": settings.kafka_sasl_mechanism or None,
-        "sasl_plain_username": settings.kafka_username or None,
-        "sasl_plain_password": settings.kafka_password or None,
-    }
+def to_record(fetched: Any) -> Record:
+    """From kafka-python's or aiokafka's."""
+    form = next((value for name, value in fetched.headers if name == HEADER), b"")
+    return Record(fetched.offset, fetched.timestamp / 1000, form, fetched.value or b"")
 
 
 class KafkaLog:
@@ -83,19 +34,25 @@ class KafkaLog:
         self._options = client_options(settings)
         self._reader: Any = None
         self._reading = threading.Lock()
-        with self._reaching():
+        if not partitions and (settings.kafka_tls or settings.kafka_sasl_mechanism):
+            check_handshake(settings)
+        with reaching(self._settings):
             self._producer = KafkaProducer(
                 **self._options,
                 acks="all",
                 # The stages drop repeats themselves, and a failed send then leaves no state to repair.
                 enable_idempotence=False,
                 compression_type="zstd",
-                max_block_ms=_TIMEOUT_MS,
-                delivery_timeout_ms=_TIMEOUT_MS,
-                max_request_size=_LARGEST_RECORD,
+                max_block_ms=TIMEOUT_MS,
+                delivery_timeout_ms=TIMEOUT_MS,
+                max_request_size=LARGEST_RECORD,
                 metrics_enabled=False,
             )
-            self.partitions = partitions or self._ensure_topics()
+            try:
+                self.partitions = partitions or self._ensure_topics()
+            except BaseException:
+                self.close()
+                raise
 
     def append(self, parcels: Sequence[Parcel]) -> Offsets:
         queues: dict[tuple[Topic, int], list[Parcel]] = defaultdict(list)
@@ -103,11 +60,11 @@ class KafkaLog:
             queues[parcel.topic, parcel.partition].append(parcel)
         ends: Offsets = {}
         # One record in flight for each partition, so that none can land after a lost predecessor.
-        with self._reaching():
+        with reaching(self._settings):
             for wave in zip_longest(*queues.values()):
                 sends = [(parcel, self._send(parcel)) for parcel in wave if parcel]
                 for parcel, send in sends:
-                    ends[parcel.topic, parcel.partition] = send.get(_TIMEOUT_MS / 1000 + 2).offset + 1
+                    ends[parcel.topic, parcel.partition] = send.get(TIMEOUT_MS / 1000 + 2).offset + 1
         return ends
 
     def starts(self) -> Offsets:
@@ -116,12 +73,45 @@ class KafkaLog:
     def ends(self) -> Offsets:
         return self._offsets("end_offsets")
 
+    def ids(self) -> dict[str, str]:
+        """Of the "cluster" and of the stages' topics."""
+        with administering(self._settings) as admin:
+            return read_ids(admin, self._settings)
+
+    def read_one(self, topic: Topic, partition: int, offset: int) -> tuple[int, Record | None]:
+        """The partition's first offset, and the record at `offset` if it holds one."""
+        place, deadline = self._place(topic, partition), time.monotonic() + 2 * TIMEOUT_MS / 1000
+        with self._consumer() as reader:
+            reader.assign([place])
+            try:
+                while time.monotonic() < deadline:
+                    first = _ask_leaders(reader.beginning_offsets, [place], TIMEOUT_MS)[place]
+                    if not first <= offset < _ask_leaders(reader.end_offsets, [place], TIMEOUT_MS)[place]:
+                        return first, None
+                    reader.seek(place, offset)
+                    with suppress(errors.OffsetOutOfRangeError):
+                        fetched = reader.poll(_OFFSETS_MS, max_records=1).get(place)
+                        if fetched and fetched[0].offset == offset:
+                            return first, to_record(fetched[0])
+                        if reader.position(place) > offset:
+                            return first, None
+                raise errors.KafkaTimeoutError
+            finally:
+                reader.unsubscribe()
+
+    def first_after(self, topic: Topic, partition: int, arrived: float) -> int | None:
+        """The offset of the first record that was appended later than `arrived`."""
+        place = self._place(topic, partition)
+        with self._consumer() as reader:
+            found = _ask_leaders(reader.offsets_for_times, {place: round(arrived * 1000) + 1}, TIMEOUT_MS)
+        return found[place].offset if found[place] else None
+
     def release(self, topic: Topic, partition: int, offset: int) -> list[tuple[Any, ...]]:
         """Nothing: the topic's retention frees its records."""
         return []
 
     def close(self) -> None:
-        with suppress(KafkaError):
+        with suppress(errors.KafkaError):
             self._producer.close(timeout=1)
         with self._reading:
             if self._reader:
@@ -135,81 +125,52 @@ class KafkaLog:
             headers=[(HEADER, parcel.form)],
         )
 
+    def _place(self, topic: Topic, partition: int) -> Any:
+        return TopicPartition(topic_name(self._settings, topic), partition)
+
     def _offsets(self, method: str) -> Offsets:
         places = {
-            TopicPartition(topic_name(self._settings, topic), partition): (topic, partition)
+            self._place(topic, partition): (topic, partition)
             for topic in STAGE_TOPICS.values()
             for partition in range(self.partitions[topic])
         }
-        with self._reaching():
+        with self._consumer() as reader:
+            found = _ask_leaders(getattr(reader, method), list(places), _OFFSETS_MS)
+        return {places[place]: offset for place, offset in found.items()}
+
+    @contextmanager
+    def _consumer(self) -> Iterator[Any]:
+        with reaching(self._settings):
             # While the broker is away, callers must not queue up for a timeout each.
             if not self._reading.acquire(timeout=_OFFSETS_MS / 1000):
                 raise errors.KafkaTimeoutError
             try:
-                found = self._ask_leaders(method, list(places))
+                self._reader = self._reader or KafkaConsumer(
+                    **self._options,
+                    allow_auto_create_topics=False,
+                    auto_offset_reset="none",
+                    fetch_max_wait_ms=10,
+                    # A fetch gives its first batch whatever this says, and we want no more.
+                    max_partition_fetch_bytes=1,
+                    # When a partition's leader has moved, it asks the old one until its metadata expires.
+                    metadata_max_age_ms=_OFFSETS_MS // 2,
+                    metrics_enabled=False,
+                )
+                yield self._reader
             finally:
                 self._reading.release()
-        return {places[place]: offset for place, offset in found.items()}
-
-    def _ask_leaders(self, method: str, places: list[Any]) -> Any:
-        self._reader = self._reader or KafkaConsumer(
-            **self._options,
-            allow_auto_create_topics=False,
-            # When a partition's leader has moved, kafka-python asks the old one until its metadata expires.
-            metadata_max_age_ms=_OFFSETS_MS // 2,
-            metrics_enabled=False,
-        )
-        deadline = time.monotonic() + _OFFSETS_MS / 1000
-        while time.monotonic() < deadline:
-            # It raises this when only some partitions have a leader: in an election, or on new topics.
-            with suppress(KeyError):
-                return getattr(self._reader, method)(places, timeout_ms=_OFFSETS_MS)
-            time.sleep(0.1)
-        raise errors.LeaderNotAvailableError
 
     def _ensure_topics(self) -> Partitions:
-        names = {topic: topic_name(self._settings, topic) for topic in TOPICS}
-        with closing(KafkaAdminClient(**self._options)) as admin:
-            if missing := set(names.values()) - set(admin.list_topics()):
-                self._create(admin, sorted(missing))
-        return {topic: len(self._producer.partitions_for(name)) for topic, name in names.items()}
+        with administering(self._settings) as admin:
+            create_missing(admin, self._settings)
+        return {t: len(self._producer.partitions_for(topic_name(self._settings, t))) for t in TOPICS}
 
-    def _create(self, admin: Any, names: list[str]) -> None:
-        settings = self._settings
-        shape = {
-            "num_partitions": settings.kafka_partitions,
-            "replication_factor": settings.kafka_replicas or min(3, len(admin.describe_cluster()["brokers"])),
-            "configs": {
-                "retention.ms": str(int(settings.kafka_retention_hours * 3_600_000)),
-                # Retention deletes whole segments, so this bounds how long text outlives it.
-                "segment.ms": str(int(min(settings.kafka_retention_hours, 24) * 3_600_000)),
-                # Idleness goes by arrival, whatever a producer's clock says.
-                "message.timestamp.type": "LogAppendTime",
-                "max.message.bytes": str(_LARGEST_RECORD),
-            },
-        }
-        for name in names:
-            try:
-                admin.create_topics({name: shape})
-            except errors.TopicAlreadyExistsError:
-                pass  # Another process is creating them too.
-            except _CANNOT_CREATE as error:
-                logger.info("the broker did not create %s (%s); it may do so on first use", name, error)
-                return
-            except _BAD_SHAPE as error:
-                raise EmotraceError(
-                    f"Kafka refused to create {name} ({type(error).__name__}); set EMOTRACE_KAFKA_REPLICAS, "
-                    "_PARTITIONS and _RETENTION_HOURS to what it allows, or create the topics yourself"
-                ) from None
-        # Asked for a topic that it has not yet heard of, a broker may try to make one of its own.
-        admin.wait_for_topics(names, timeout_ms=3 * _TIMEOUT_MS)
 
-    @contextmanager
-    def _reaching(self) -> Iterator[None]:
-        try:
-            yield
-        except KafkaError as error:
-            raise Unavailable(
-                f"cannot use Kafka at {self._settings.kafka} ({type(error).__name__}); start the broker, or "
-                f"check --kafka, SASL, TLS, and access to the {self._settings.kafka_prefix}.* topics"
-            ) from None
+def _ask_leaders(ask: Callable[..., Any], places: Any, timeout_ms: int) -> Any:
+    deadline = time.monotonic() + timeout_ms / 1000
+    while time.monotonic() < deadline:
+        # It raises this when only some partitions have a leader: in an election, or on new topics.
+        with suppress(KeyError):
+            return ask(places, timeout_ms=timeout_ms)
+        time.sleep(0.1)
+    raise errors.LeaderNotAvailableError

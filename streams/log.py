@@ -11,6 +11,8 @@ from emotrace.streams.topics import Partitions, Topic
 # The next offset of each (topic, partition).
 Offsets = dict[tuple[Topic, int], int]
 
+SKIP_GAPS = "or accept the loss with `emotrace doctor --skip-gaps`"
+
 
 class Parcel(Struct, gc=False):
     """A record to append. `form` says how `value` is encoded; see `packing.py`."""
@@ -40,7 +42,7 @@ class LogGap(EmotraceError):
         )
         super().__init__(
             f"{topic} partition {partition} holds offsets {first} to {end}, but the checkpoint is "
-            f"{checkpoint}: {cause}. Restore the log, or accept the loss with `emotrace doctor --skip-gaps`"
+            f"{checkpoint}: {cause}. Restore the log, {SKIP_GAPS}"
         )
 
 

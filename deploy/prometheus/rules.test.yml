@@ -41,3 +41,22 @@ tests:
           - { labels: '{alertname="EmotraceStageRestarting"}', value: 1 }
           - { labels: '{alertname="EmotraceWebhookFailing"}', value: 1 }
           - { labels: '{alertname="EmotraceFleetStuck"}', value: 1 }
+
+  - name: a worker that vanishes is missed, and the last one for longer
+    interval: 1m
+    input_series:
+      - { series: 'up{job="emotrace-worker", instance="one"}', values: 1x19 stale }
+      - { series: 'up{job="emotrace-worker", instance="two"}', values: 1x59 stale }
+    promql_expr_test:
+      - { expr: &down 'count(ALERTS{alertname="EmotraceDown", alertstate="firing"})', eval_time: 19m, exp_samples: [] }
+      - { expr: *down, eval_time: 23m, exp_samples: [{ value: 1 }] }
+      - { expr: *down, eval_time: 50m, exp_samples: [] }
+      - { expr: *down, eval_time: 3h, exp_samples: [{ value: 1 }] }
+
+  - name: a worker that is replaced at another address is not missed
+    interval: 1m
+    input_series:
+      - { series: 'up{job="emotrace-worker", instance="old"}', values: 1x19 stale }
+      - { series: 'up{job="emotrace-worker", instance="new"}', values: _x16 1x30 }
+    promql_expr_test:
+      - { expr: 'count_over_time(ALERTS{alertstate="firing"}[1h])', eval_time: 40m, exp_samples: [] }

@@ -7,6 +7,16 @@ groups:
         labels: { severity: critical }
         annotations:
           summary: "{{ $labels.instance }} does not answer."
+      # A stopped container leaves service discovery, and its `up` ends without ever being 0.
+      - alert: EmotraceDown
+        expr: >
+          count by (job) (up{job=~"emotrace.*"})
+            < quantile_over_time(0.5, count by (job) (up{job=~"emotrace.*"})[30m:1m])
+          or (count by (job) (last_over_time(up{job=~"emotrace.*"}[1d])) unless count by (job) (up))
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: "A process of {{ $labels.job }} has vanished. If you scaled in, this ends within 15 minutes."
       - alert: EmotraceStageStalled
         expr: max by (stage) (emotrace_stalled) == 1
         for: 1m

@@ -1,25 +1,27 @@
 """Checking what a deployment depends on."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
 from typing import Any, Literal
 
-import msgspec
 from msgspec import Struct
 from redis import Redis, RedisError, ResponseError
 
+from emotrace.admin.gaps import find_gaps, lag, skip_gaps
 from emotrace.admin.senders import sender_warnings
 from emotrace.errors import EmotraceError
 from emotrace.models.loading import load_embedder
 from emotrace.settings import Settings
 from emotrace.store import keys
-from emotrace.store.backend.checkpoints import checkpoint_field, read_checkpoints
 from emotrace.store.backend.connection import address
 from emotrace.store.backend.folder import visit
 from emotrace.store.meta import FORMAT_VERSION, check_embedder, check_format, check_log, read_meta
 from emotrace.streams.embedded import EmbeddedLog
 from emotrace.streams.kafka import KafkaLog
-from emotrace.streams.log import Log, LogGap
+from emotrace.streams.kafka_topics import Flaw, check_reading, find_flaws
+from emotrace.streams.log import Log
+from emotrace.streams.topics import STAGE_TOPICS
 
 _NEARLY_FULL = 0.9
 
@@ -30,7 +32,7 @@ class Finding(Struct):
     detail: str
 
 
-def examine(settings: Settings, skip_gaps: bool) -> Iterator[Finding]:
+def examine(settings: Settings, skip: bool) -> Iterator[Finding]:
     """One failure does not hide the checks that can go on without it. A new store stays unclaimed."""
     with ExitStack() as stack:
         redis: Redis | None = None
@@ -51,8 +53,11 @@ def examine(settings: Settings, skip_gaps: bool) -> Iterator[Finding]:
                 log = EmbeddedLog(redis)
         except EmotraceError as error:
             yield Finding("broker", "failed", str(error))
+        if isinstance(log, KafkaLog):
+            yield from _attempt("settings", _check_topic_settings, settings)
+            yield from _attempt("groups", _check_groups, settings)
         if redis and log:
-            yield from _attempt("topics", _check_topics, redis, log, skip_gaps)
+            yield from _attempt("topics", _check_topics, redis, log, skip)
         yield from _attempt("model", _check_model, redis, settings)
 
 
@@ -105,37 +110,32 @@ def _check_senders(redis: Redis) -> Iterator[Finding]:
     return (Finding("otlp", "warning", warning) for warning in sender_warnings(redis))
 
 
-def _check_topics(redis: Redis, log: Log, skip_gaps: bool) -> Iterator[Finding]:
+def _check_topics(redis: Redis, log: Log, skip: bool) -> Iterator[Finding]:
     if "log" in read_meta(redis):
         check_log(redis, log.name, log.partitions)
-    # In this order, a stage at work cannot make the three disagree.
-    starts, checkpoints, ends = log.starts(), read_checkpoints(redis), log.ends()
-    lag = 0
-    for place, first in starts.items():
-        field, end = checkpoint_field(*place), ends[place]
-        offset = checkpoints[field].offset
-        if first <= offset <= end:
-            lag += end - offset
-        elif skip_gaps:
-            _skip(redis, field, first)
-            yield Finding("checkpoints", "warning", f"{field} was moved from {offset} to {first}")
-        else:
-            yield Finding("checkpoints", "failed", str(LogGap(*place, offset, first, end)))
+    gaps = find_gaps(redis, log)
+    if skip:
+        skip_gaps(redis, log, gaps)
+        yield from (Finding("checkpoints", "warning", gap.move) for gap in gaps)
+    else:
+        yield from (Finding("checkpoints", "failed", cause) for cause in dict.fromkeys(g.cause for g in gaps))
     shape = ", ".join(f"{topic} {count}" for topic, count in log.partitions.items())
-    yield Finding("topics", "ok", f"{log.name}; partitions: {shape}; lag: {lag:,} records")
+    yield Finding("topics", "ok", f"{log.name}; partitions: {shape}; lag: {lag(redis, log):,} records")
 
 
-def _skip(redis: Redis, field: str, first: int) -> None:
-    checkpoints = read_checkpoints(redis)
-    if checkpoints[field].offset > first:
-        # The log began again, so marks from its old offsets would make new records look like repeats.
-        for checkpoint in checkpoints.values():
-            checkpoint.marks.pop(field, None)
-            checkpoint.sent.pop(field, None)
-    checkpoints[field].offset, checkpoints[field].entry = first, 0
-    redis.hset(
-        keys.CHECKPOINTS, mapping={name: msgspec.json.encode(each) for name, each in checkpoints.items()}
-    )
+def _check_topic_settings(settings: Settings) -> Iterator[Finding]:
+    topics: dict[Flaw, list[str]] = defaultdict(list)
+    for name, flaw in find_flaws(settings):
+        topics[flaw].append(name)
+    for (status, detail), names in topics.items():
+        yield Finding("settings", status, f"{', '.join(names)}: {detail}")
+    if not topics:
+        yield Finding("settings", "ok", "the topics' replication, retention and record size")
+
+
+def _check_groups(settings: Settings) -> Iterator[Finding]:
+    check_reading(settings, list(STAGE_TOPICS))
+    yield Finding("groups", "ok", "no consumer group is denied")
 
 
 def _check_model(redis: Redis | None, settings: Settings) -> Iterator[Finding]:

@@ -20,6 +20,8 @@ class Checkpoint(Struct, omit_defaults=True):
     density: int = 1
     # Random. Without it, a replay after lost writes could make the very bytes that a held worker expects.
     commit: str = ""
+    # How often the log has begun again. Marks and ids that are made from offsets carry it.
+    generation: int = 0
 
 
 class Task(Struct):

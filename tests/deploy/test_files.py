@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 
 import httpx
+import kubernetes_validate
 import pytest
 import yaml
 
@@ -42,6 +43,18 @@ def test_compose_is_valid_with_health_checks_no_root_and_ports_on_loopback():
     )
     assert "\nUSER 10001\n" in (DEPLOY / "Dockerfile").read_text()
     assert set(services["worker"]["environment"]) <= VARIABLES
+    tags = [service["image"] for service in services.values() if {"build", "image"} <= service.keys()]
+    assert len(tags) == len(set(tags)), "Compose refuses to build one tag for several services"
+
+
+@pytest.mark.parametrize("name", ["api.yaml", "worker.yaml"])
+def test_kubernetes_schemas_accept_the_manifests_and_no_unknown_field(name):
+    version = kubernetes_validate.utils.latest_version()
+    for manifest in yaml.safe_load_all((DEPLOY / "kubernetes" / name).read_text()):
+        kubernetes_validate.validate(manifest, version, strict=True)
+        manifest["spec"]["replica"] = 1
+        with pytest.raises(kubernetes_validate.ValidationError):
+            kubernetes_validate.validate(manifest, version, strict=True)
 
 
 def test_kubernetes_selectors_and_ports_agree():

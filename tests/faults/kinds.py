@@ -7,7 +7,9 @@ import time
 
 from confluent_kafka import Producer
 
+from emotrace.store.backend.checkpoints import read_checkpoints
 from tests.faults.rig import PARTITIONS, KafkaRig, paused
+from tests.support.deployments import admin, delete_records
 from tests.support.processes import PATIENCE, eventually
 
 
@@ -145,20 +147,72 @@ def lose_broker(rig, traffic, rng):
 
 
 def outrun_retention(rig, traffic, rng):
-    """Records with no events in them push the checkpoint out of the log, so none is there to lose."""
+    """The records that are deleted unread have no events in them, so none is there to lose."""
     topic, partition = f"{rig.settings['kafka_prefix']}.events", rng.randrange(PARTITIONS)
     rig.scale(1)
     with paused(worker := rig.workers.pop()):
-        producer = Producer({"bootstrap.servers": rig.settings["kafka"], "log_level": 0})
-        for _ in range(16):
-            producer.produce(topic, b"[%b]" % (b" " * 500_000), partition=partition)
-            assert not producer.flush(PATIENCE)
-    assert worker.popen.wait(PATIENCE) == 1
-    assert f"{topic} partition {partition} holds" in worker.output
-    assert "emotrace doctor --skip-gaps" in worker.output
+        # The fetch that is on its way may still bring the first.
+        _pad(rig, 1)
+        time.sleep(1)
+        _pad(rig, 1)
+        delete_records(rig.settings["kafka"], topic, partition)
     traffic.begin()
+    _skip_gap(rig, worker, f"events partition {partition} holds", f"events:{partition} was moved")
+
+
+def replace_topic(rig, traffic, rng):
+    """The new one has grown past the checkpoints, with events below them, before a worker looks."""
+    topic, client = f"{rig.settings['kafka_prefix']}.events", admin(rig.settings["kafka"])
+    rig.scale(1)
+    traffic.begin()
+    traffic.settle()
+    longest = max(checkpoint.offset for checkpoint in read_checkpoints(rig.redis).values())
+    with paused(worker := rig.workers.pop()):
+        client.delete_topics([topic])[topic].result(PATIENCE)
+        eventually(lambda: topic not in client.list_topics(timeout=PATIENCE).topics)
+        refused = rig.command("serve", "--port", 0)
+        assert (refused.returncode, "the log was replaced" in refused.stderr) == (1, True), refused
+        traffic.proceed()
+        traffic.await_sent()
+        _pad(rig, longest + 1)
+    _skip_gap(rig, worker, "the log was replaced: the events topic has the id", "events:0 was moved")
+
+
+def truncate_log(rig, traffic, rng):
+    """A power cut takes the last records, which held no events. The next events take their offsets."""
+    rig.scale(1)
+    traffic.begin()
+    traffic.settle()
+    segments = {path: path.stat().st_size for path in rig.broker.data.glob("*.events-*/*.log")}
+    _pad(rig, 1)
+    traffic.settle()
+    with paused(worker := rig.workers.pop()):
+        rig.broker.kill()
+        for path, size in segments.items():
+            os.truncate(path, size)
+        rig.start_broker(rig.broker.settings)
+        traffic.proceed()
+        traffic.await_sent()
+        _pad(rig, 1)
+    _skip_gap(rig, worker, "the log was truncated: events partition", "events:0 was moved")
+
+
+def _pad(rig, count):
+    """Append that many records with no events to each partition."""
+    producer = Producer({"bootstrap.servers": rig.settings["kafka"], "log_level": 0})
+    for partition in list(range(PARTITIONS)) * count:
+        producer.produce(f"{rig.settings['kafka_prefix']}.events", b"[]", partition=partition)
+    assert not producer.flush(PATIENCE)
+
+
+def _skip_gap(rig, worker, cause, move):
+    assert worker.popen.wait(PATIENCE) == 1
+    assert cause in worker.output
+    assert "emotrace doctor --skip-gaps" in worker.output
+    found = rig.command("doctor")
+    assert (found.returncode, cause in found.stdout) == (1, True), found
     skipped = rig.command("doctor", "--skip-gaps")
-    assert f"events:{partition} was moved" in skipped.stdout, skipped
+    assert move in skipped.stdout, skipped
     rig.add_worker()
 
 
@@ -196,7 +250,7 @@ def send_twice(rig, traffic, rng):
 
 
 def end_in_a_transaction(rig, traffic, rng):
-    """Its marker takes an offset and is never delivered. The round ends only when no partition has lag."""
+    """Markers and aborted records take offsets and are never delivered. A round ends when nothing has lag."""
     traffic.finish()
     prefix = rig.settings["kafka_prefix"]
     producer = Producer({"bootstrap.servers": rig.settings["kafka"], "transactional.id": prefix})
@@ -204,6 +258,17 @@ def end_in_a_transaction(rig, traffic, rng):
     producer.begin_transaction()
     producer.produce(f"{prefix}.events", b"[]", partition=rng.randrange(PARTITIONS))
     producer.commit_transaction(PATIENCE)
+    producer.begin_transaction()
+    aborted = {
+        "id": "aborted",
+        "subject": "agent",
+        "session": "aborted",
+        "kind": "note",
+        "text": "Never sent",
+    }
+    producer.produce(f"{prefix}.events", json.dumps(aborted), partition=rng.randrange(PARTITIONS))
+    assert not producer.flush(PATIENCE)
+    producer.abort_transaction(PATIENCE)
 
 
 def _catch_mid_batch(rig, traffic, rng, points=("computed", "sent", "committed")):
@@ -234,5 +299,6 @@ _EITHER = (
 EMBEDDED = (*_EITHER, kill_server_and_redis, stop_server)
 AROUND_WORKERS = (*_EITHER, lose_last_writes, fail_over)
 OF_WORKERS = (kill_stage, pause_worker, kill_worker, kill_supervisor, scale_out_and_in, stop_worker)
-# These need a broker that is ours to pause, and that keeps only a few megabytes.
-OF_THE_BROKER = (lose_broker, outrun_retention)
+OF_THE_LOG = (outrun_retention, replace_topic)
+# These need a broker that is ours to pause and kill.
+OF_THE_BROKER = (lose_broker, truncate_log)

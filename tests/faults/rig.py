@@ -4,7 +4,6 @@ import os
 import re
 import signal
 import sys
-import uuid
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -20,7 +19,9 @@ from emotrace.streams.topics import STAGE_TOPICS
 from tests.faults.stores import ReplicatedRedis
 from tests.faults.verifier import verify
 from tests.faults.workload import Round, Traffic, reader_notes
-from tests.support.processes import PATIENCE, Broker, Server, Worker, emotrace, eventually
+from tests.support.broker import Broker, node_settings
+from tests.support.deployments import empty_topics
+from tests.support.processes import PATIENCE, Server, Worker, emotrace, eventually, free_port
 from tests.support.webhooks import webhook
 
 PARTITIONS = 4
@@ -120,7 +121,10 @@ class Rig(ExitStack):
 
     def await_sprung(self):
         """The id of the process that sprang the trap."""
-        return int(eventually(lambda: next(self.traps.glob("sprung-*"), None)).name.removeprefix("sprung-"))
+        return eventually(lambda: self.sprung_by("*"))
+
+    def sprung_by(self, trap):
+        return next((int(path.name.split("-")[1]) for path in self.traps.glob(f"sprung-*-{trap}")), None)
 
     def release(self):
         for trap in self.traps.iterdir():
@@ -132,34 +136,31 @@ class Rig(ExitStack):
         assert answer.status_code == (503 if answer.json()["problems"] else 200)
         return " ".join(answer.json()["problems"])
 
-    def logs(self):
+    def logs(self, most=6):
+        """The ends of the latest processes' output; with None, all of all."""
         return "\n".join(
-            f"--- {p.popen.args[-1]} {p.popen.pid}\n{p.output[-3_000:]}" for p in self.processes[-6:]
+            f"--- {p.popen.args[-1]} {p.popen.pid}\n{p.output[-3_000 if most else 0 :]}"
+            for p in self.processes[-(most or 0) :]
         )
 
 
 class KafkaRig(Rig):
-    """The API and workers, on Redis behind Sentinel. With no `hosts`, the broker is its own."""
+    """The API and workers, by default on the tests' broker and on Redis behind Sentinel."""
 
-    def __init__(self, folder, embedder="fast", hosts=None):
+    def __init__(self, folder, embedder="fast", hosts=None, store=ReplicatedRedis):
         super().__init__(folder, embedder)
-        self._hosts = hosts
+        self._hosts, self._store = hosts, store
 
     def _start(self):
-        self.broker = None if self._hosts else self.enter_context(Broker())
-        self.store = ReplicatedRedis(self.folder, self.enter_context(ExitStack()))
-        self.settings |= {
-            "kafka": self._hosts or self.broker.hosts,
-            "kafka_prefix": f"faults-{uuid.uuid4().hex[:8]}",
-            "kafka_partitions": PARTITIONS,
-            "redis": self.store.url,
-        }
+        self.store = self._store(self.folder, self.enter_context(ExitStack()))
+        self.settings |= self.enter_context(empty_topics(self._hosts))
+        self.settings |= {"kafka_partitions": PARTITIONS, "redis": self.store.url}
         self.add_worker()
         self.start_server()
 
     @property
     def redis(self):
-        return self.store.primary.client
+        return self.store.client
 
     def add_worker(self):
         worker = Worker(command=(*_LAUNCHER, "worker"), variables=self._variables, **self.settings)
@@ -189,6 +190,21 @@ class KafkaRig(Rig):
         [worker] = [worker for worker in self.workers if worker.popen.pid == os.getpgid(pid)]
         self.workers.remove(worker)
         return worker
+
+
+class OwnBrokerRig(KafkaRig):
+    """On a broker that no other test uses, which may be paused or killed."""
+
+    def _start(self):
+        self._brokers = self.enter_context(ExitStack())
+        self.start_broker(node_settings(0, [(free_port(), free_port())]))
+        self._hosts = self.broker.hosts
+        super()._start()
+
+    def start_broker(self, settings):
+        self.broker = Broker(self.folder / "broker", settings)
+        self._brokers.callback(self.broker.kill)
+        self.broker.await_start()
 
 
 @contextmanager

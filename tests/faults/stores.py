@@ -25,6 +25,23 @@ class ReplicatedRedis:
         self.sentinel = stack.enter_context(RedisServer(folder, "--sentinel", config=watch))
         self.url = f"redis+sentinel://127.0.0.1:{self.sentinel.port}/store"
 
+    @property
+    def client(self):
+        return self.primary.client
+
+    def strike(self, rng):
+        """One fault, mended. Returns its name."""
+        self.await_replica()
+        if rng.random() < 0.25:
+            self.primary.kill()
+            self.restart()
+            return "kill_redis"
+        self.cut_replication()
+        behind = _await_writes(self.primary)
+        self.primary.kill()
+        self.fail_over()
+        return "fail_over_redis" + "_losing_writes" * behind
+
     def await_replica(self):
         def ready():
             servers = [server.client.info() for server in (self.primary, self.replica)]
@@ -73,3 +90,18 @@ class ReplicatedRedis:
     def _file(self):
         files = (self.primary.folder / "appendonlydir").glob("*.incr.aof")
         return max(files, key=lambda path: int(path.name.split(".")[2]))
+
+
+def _await_writes(server):
+    """Whether it took some in the next few seconds."""
+
+    def changes():
+        return server.client.info("persistence")["rdb_changes_since_last_save"]
+
+    before = changes()
+    with suppress(AssertionError):
+        eventually(lambda: changes() > before + 20, 10, pause=0.2)
+    return changes() > before
+
+
+STORES = {"sentinel": ReplicatedRedis}

@@ -1,13 +1,11 @@
 """Each kind of fault once. A deployment lives through its class of faults, and is verified after each."""
 
-import os
 import random
-from contextlib import nullcontext
 
 import pytest
 
 from tests.faults import kinds
-from tests.faults.rig import KafkaRig, Rig
+from tests.faults.rig import KafkaRig, OwnBrokerRig, Rig
 from tests.faults.verifier import Verdict
 from tests.faults.workload import Round, generated_runs
 
@@ -20,13 +18,13 @@ def embedded_rig(tmp_path_factory):
 
 @pytest.fixture(scope="class")
 def kafka_rig(tmp_path_factory):
-    with KafkaRig(tmp_path_factory.mktemp("faults"), hosts=os.environ.get("EMOTRACE_TEST_KAFKA")) as rig:
+    with KafkaRig(tmp_path_factory.mktemp("faults")) as rig:
         yield rig
 
 
 @pytest.fixture(scope="class")
-def own_broker_rig(kafka_rig, tmp_path_factory):
-    with nullcontext(kafka_rig) if kafka_rig.broker else KafkaRig(tmp_path_factory.mktemp("faults")) as rig:
+def own_broker_rig(tmp_path_factory):
+    with OwnBrokerRig(tmp_path_factory.mktemp("faults")) as rig:
         yield rig
 
 
@@ -52,8 +50,15 @@ class TestKafka:
     def test_a_transactions_marker_leaves_no_lag(self, kafka_rig):
         survives(kafka_rig, kinds.end_in_a_transaction)
 
+    @pytest.mark.parametrize("fault", kinds.OF_THE_LOG)
+    def test_survives_its_log(self, kafka_rig, fault):
+        survives(kafka_rig, fault)
+
+
+@pytest.mark.xdist_group("faults-broker")
+class TestBroker:
     @pytest.mark.parametrize("fault", kinds.OF_THE_BROKER)
-    def test_survives_its_broker(self, own_broker_rig, fault):
+    def test_survives(self, own_broker_rig, fault):
         survives(own_broker_rig, fault)
 
 

@@ -5,7 +5,7 @@ A process springs a trap by renaming its file, so only one does. The product has
 
 import os
 import time
-from functools import partial, wraps
+from functools import wraps
 from pathlib import Path
 
 from emotrace.store.backend.writes import Writes
@@ -17,12 +17,8 @@ _STAGE_OF = {topic: name for name, topic in STAGE_TOPICS.items()}
 
 
 def run_trapped_stage(*arguments):
-    import faust
-
     from emotrace.workers.hosting.process import run_stage
 
-    # The test cluster gives a transaction's marker a wrong checksum.
-    faust.App = partial(faust.App, broker_check_crcs=False)
     install()
     run_stage(*arguments)
 
@@ -40,7 +36,7 @@ def install():
 
 def _springs(trap):
     try:
-        (_FOLDER / trap).rename(_FOLDER / f"sprung-{os.getpid()}")
+        (_FOLDER / trap).rename(_FOLDER / f"sprung-{os.getpid()}-{trap}")
     except FileNotFoundError:
         return False
     return True
@@ -48,7 +44,7 @@ def _springs(trap):
 
 def _hold_at(trap):
     if _springs(trap):
-        while (_FOLDER / f"sprung-{os.getpid()}").exists():
+        while (_FOLDER / f"sprung-{os.getpid()}-{trap}").exists():
             time.sleep(0.02)
 
 

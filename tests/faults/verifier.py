@@ -18,7 +18,18 @@ from tests.support.inspection import keys_holding
 
 _unpack = msgspec.msgpack.decode
 # Caches, queues and positions in the log; advice depends on which fixes had been stored by then.
-_PASSING = ("checkpoints", "meta", "log", "webhooks", "changes", "recall", "shown", "advised", "erasures")
+_PASSING = (
+    "checkpoints",
+    "meta",
+    "log",
+    "read",
+    "webhooks",
+    "changes",
+    "recall",
+    "shown",
+    "advised",
+    "erasures",
+)
 
 
 class Verdict(Struct):

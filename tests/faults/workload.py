@@ -52,11 +52,18 @@ class Traffic:
 
     def begin(self):
         """Returns once the feedback and the first half have been accepted."""
+        self.give_feedback()
+        self._send(self._round.first)
+
+    def send_all(self):
+        self._send(self._round.first)
+        self._send_rest()
+
+    def give_feedback(self):
         question = {"subject": "reader", "query": QUESTION, "k": 3}
         recall = self._ask("POST", "/v1/recall", question).json()
         self._feedback = {"recall_id": recall["recall_id"], "useful": [min(h["id"] for h in recall["hits"])]}
         self._ask("POST", "/v1/feedback", self._feedback).raise_for_status()
-        self._send(self._round.first)
 
     def proceed(self):
         """Start on the erasure and the second half, in the background."""
@@ -70,8 +77,11 @@ class Traffic:
         if not self._feedback:
             self.begin()
         self.proceed()
-        self._sending.result()
+        self.await_sent()
         self.settle()
+
+    def await_sent(self):
+        self._sending.result()
 
     def settle(self):
         eventually(lambda: self._ask("POST", "/v1/events?wait=true", []).status_code == 200)
@@ -87,7 +97,8 @@ class Traffic:
         self._ask("DELETE", f"/v1/subjects/erased-{self.name}").raise_for_status()
         self._send(self._round.second)
         # Either it counts once, or its recall went with a Redis that crashed.
-        assert self._ask("POST", "/v1/feedback", self._feedback).status_code in (200, 404)
+        if self._feedback:
+            assert self._ask("POST", "/v1/feedback", self._feedback).status_code in (200, 404)
 
     def _send(self, events):
         for start in list(range(0, len(events), _REQUEST_EVENTS)) * self.copies:

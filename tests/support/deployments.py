@@ -4,19 +4,44 @@ import os
 import uuid
 from contextlib import ExitStack, contextmanager
 
-from tests.support.processes import Broker, RedisServer, Server, Worker
+from confluent_kafka import OFFSET_END, TopicPartition
+from confluent_kafka.admin import AdminClient
+
+from emotrace.streams.topics import TOPICS
+from tests.support.broker import shared_broker
+from tests.support.processes import PATIENCE, RedisServer, Server, Worker
+
+
+def admin(hosts):
+    """Keep a reference to it until its requests are answered."""
+    return AdminClient({"bootstrap.servers": hosts, "log_level": 0})
+
+
+def delete_records(hosts, topic, partition):
+    """All that the partition holds, as retention would."""
+    client = admin(hosts)
+    [deletion] = client.delete_records([TopicPartition(topic, partition, OFFSET_END)]).values()
+    deletion.result(PATIENCE)
+
+
+@contextmanager
+def empty_topics(hosts=None):
+    """Settings for topics that are deleted afterwards: on EMOTRACE_TEST_KAFKA, or the test run's broker."""
+    hosts = hosts or os.environ.get("EMOTRACE_TEST_KAFKA") or shared_broker().hosts
+    prefix = f"test-{uuid.uuid4().hex[:8]}"
+    try:
+        yield {"kafka": hosts, "kafka_prefix": prefix, "kafka_partitions": 4}
+    finally:
+        client = admin(hosts)
+        for deletion in client.delete_topics([f"{prefix}.{topic}" for topic in TOPICS]).values():
+            deletion.exception(PATIENCE)
 
 
 @contextmanager
 def kafka_settings(folder):
-    """Settings for an empty Redis and empty topics, on EMOTRACE_TEST_KAFKA or else on a test cluster."""
-    with ExitStack() as stack:
-        yield {
-            "kafka": os.environ.get("EMOTRACE_TEST_KAFKA") or stack.enter_context(Broker()).hosts,
-            "kafka_prefix": f"test-{uuid.uuid4().hex[:8]}",
-            "kafka_partitions": 4,
-            "redis": stack.enter_context(RedisServer(folder)).url,
-        }
+    """Settings for an empty Redis and empty topics."""
+    with empty_topics() as topics, RedisServer(folder) as redis:
+        yield topics | {"redis": redis.url}
 
 
 @contextmanager

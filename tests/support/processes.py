@@ -19,8 +19,9 @@ EMOTRACE = [sys.executable, "-m", "emotrace"]
 PATIENCE = 120
 
 
-def eventually(check, seconds=PATIENCE, pause=0.05):
+def eventually(check, seconds=None, pause=0.05):
     """The first true value of `check()`."""
+    seconds = seconds or PATIENCE
     deadline = time.monotonic() + seconds
     while not (value := check()):
         assert time.monotonic() < deadline, f"{check} was still {value!r} after {seconds} s"
@@ -66,14 +67,14 @@ class Process:
     def output(self):
         return Path(self._log.name).read_text(errors="replace")
 
-    def await_output(self, pattern):
+    def await_output(self, pattern, seconds=None):
         def match():
             exited = self.popen.poll() is not None
             found = re.search(pattern, self.output)
             assert found or not exited, f"{self.popen.args} exited:\n{self.output}"
             return found
 
-        return eventually(match)
+        return eventually(match, seconds)
 
     def signal(self, number):
         with suppress(ProcessLookupError):
@@ -111,14 +112,6 @@ class RedisServer(Process):
         super().__init__(["redis-server", *([config] if config else ["--save", ""]), *place, *options])
         self.await_output("Ready to accept|Sentinel ID")
         self.client = redis.Redis(port=self.port, host="127.0.0.1", protocol=2)
-
-
-class Broker(Process):
-    """librdkafka's test cluster. It keeps about 5 MB a partition, and makes topics of 4 on first use."""
-
-    def __init__(self):
-        super().__init__([sys.executable, Path(__file__).with_name("broker.py")])
-        self.hosts = self.await_output(r"(127\.0\.0\.1:\d+)\n")[1]
 
 
 class Server(Process):

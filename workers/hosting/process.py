@@ -14,10 +14,11 @@ from emotrace.errors import EmotraceError, Unavailable
 from emotrace.logs import start_logging
 from emotrace.settings import Settings
 from emotrace.store.backend.connection import connect
+from emotrace.streams.continuity import Continuity
 from emotrace.streams.faust_app import run_app
 from emotrace.streams.kafka import KafkaLog
 from emotrace.streams.log import Record
-from emotrace.streams.topics import Partitions
+from emotrace.streams.topics import STAGE_TOPICS, Partitions
 from emotrace.workers.detect.stage import load_calibration
 from emotrace.workers.outbox.reflecting import consult_model
 from emotrace.workers.outbox.webhooks import deliver_webhooks
@@ -35,9 +36,13 @@ class _Partitions:
 
     def __init__(self, stage: str, resources: Resources, log: KafkaLog) -> None:
         self._stage, self._resources, self._log = stage, resources, log
+        self._topic, self._continuity = STAGE_TOPICS[stage], Continuity(resources.redis, log)
         self._runners: dict[int, Runner] = {}
 
     def resume(self, partitions: list[int]) -> dict[int, int]:
+        self._continuity.check_ids()
+        for partition in partitions:
+            self._continuity.check_records(self._topic, partition)
         self._runners = {p: Runner(STAGES[self._stage], self._resources, self._log, p) for p in partitions}
         logger.info("%s has partitions %s", self._stage, partitions)
         return {partition: runner.offset for partition, runner in self._runners.items()}
@@ -49,7 +54,12 @@ class _Partitions:
 
     def handle(self, partition: int, start: int, records: list[Record], end: int) -> None:
         if runner := self._runners.get(partition):
+            if records:
+                self._continuity.note(self._topic, partition, records[-1])
             runner.handle(start, records, end)
+
+    def verify(self, partition: int) -> None:
+        self._continuity.check_records(self._topic, partition)
 
     def chores(self) -> None:
         for runner in self._runners.values():

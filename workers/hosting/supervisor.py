@@ -22,6 +22,7 @@ from emotrace.errors import EmotraceError
 from emotrace.settings import Settings
 from emotrace.store.backend.connection import connect
 from emotrace.store.backend.rewriting import rewrite_after_restarts
+from emotrace.streams.kafka_topics import check_reading
 from emotrace.streams.topics import Partitions
 from emotrace.workers.runtime.probes import serve_probes
 from emotrace.workers.runtime.progress import Progress
@@ -54,6 +55,7 @@ def supervise(settings: Settings, stages: Sequence[str], target: Target = _run_s
     gc.freeze()  # Or collecting the imported modules would take longer than all else in stopping.
     redis = connect(settings.redis)
     with closing(open_log(settings, redis)) as log:
+        check_reading(settings, list(stages))
         progress = Progress(redis, log, stages, settings.stall_seconds)
         children = _Children(settings, stages, log.partitions, target)
         with serve_probes(settings, progress, children.all_alive) as url:

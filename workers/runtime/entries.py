@@ -13,8 +13,9 @@ from emotrace.workers.runtime.stage import Entry, Refused
 _unpack_alerts = msgspec.json.Decoder(list[AlertNotice]).decode
 
 
-def read_entries(topic: Topic, partition: int, record: Record) -> list[Entry]:
+def read_entries(topic: Topic, partition: int, record: Record, generation: int = 0) -> list[Entry]:
     arrived, offset = record.arrived, record.offset
+    place = f"{partition}.{generation}" if generation else partition
     try:
         if record.form == ITEMS:
             pack = unpack_items(record.value)
@@ -32,7 +33,7 @@ def read_entries(topic: Topic, partition: int, record: Record) -> list[Entry]:
     except (msgspec.DecodeError, BadEvent) as error:
         return [Entry(Refused(str(error)), arrived, offset, 0)]
     return [
-        Entry(_foreign(raw, f"{partition}-{offset}-{index}"), arrived, offset, index, foreign=True)
+        Entry(_foreign(raw, f"{place}-{offset}-{index}"), arrived, offset, index, foreign=True)
         for index, raw in enumerate(value if isinstance(value, list) else [value])
     ]
 

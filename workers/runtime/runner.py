@@ -63,7 +63,8 @@ class Runner:
 
         `end` is past the last record where the offsets between hold no data.
         """
-        entries = [e for record in records for e in read_entries(self._topic, self._partition, record)]
+        generation = self._checkpoint.generation
+        entries = [e for r in records for e in read_entries(self._topic, self._partition, r, generation)]
         self._density = max(1, len(entries) // max(1, len(records)))
         end, stale, pauses = end or records[-1].offset + 1, self.offset < start, _pauses()
         while self._wanted:
@@ -177,7 +178,8 @@ class Runner:
 
     def _commit(self, effects: Effects, checkpoint: Checkpoint) -> None:
         redis = self._resources.redis
-        if parcels := effects.parcels(self._field):
+        source = f"{self._field}.{checkpoint.generation}" if checkpoint.generation else self._field
+        if parcels := effects.parcels(source):
             # A deposed worker may have read its successor's state, and must not send what came of that.
             if read_checkpoint(redis, self._field)[1] != self._stored:
                 raise _Moved

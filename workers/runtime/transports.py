@@ -12,6 +12,7 @@ def open_log(settings: Settings, redis: Redis) -> Log:
     """Refuses a store of another format, or one that follows another log."""
     check_format(redis)
     if settings.kafka:
+        from emotrace.streams.continuity import Continuity
         from emotrace.streams.kafka import KafkaLog
 
         log: Log = KafkaLog(settings)
@@ -19,6 +20,8 @@ def open_log(settings: Settings, redis: Redis) -> Log:
         log = EmbeddedLog(redis)
     try:
         check_log(redis, log.name, log.partitions)
+        if settings.kafka and isinstance(log, KafkaLog):
+            Continuity(redis, log).check_ids()
     except BaseException:
         log.close()
         raise

@@ -25,3 +25,13 @@ def read_checkpoint(redis: Redis, name: str) -> tuple[Checkpoint, bytes]:
 def read_checkpoints(redis: Redis) -> defaultdict[str, Checkpoint]:
     stored: Any = redis.hgetall(keys.CHECKPOINTS)
     return defaultdict(Checkpoint, {name.decode(): _decode(value) for name, value in stored.items()})
+
+
+def move_checkpoint(redis: Redis, name: str, offset: int) -> None:
+    """Past a gap in the log, with the workers stopped. Offsets may come again, so it begins a generation."""
+    checkpoints = read_checkpoints(redis)
+    for checkpoint in checkpoints.values():
+        checkpoint.sent.pop(name, None)
+    moved = checkpoints[name]
+    moved.offset, moved.entry, moved.generation = offset, 0, moved.generation + 1
+    redis.hset(keys.CHECKPOINTS, mapping={at: msgspec.json.encode(each) for at, each in checkpoints.items()})

@@ -1,0 +1,106 @@
+"""What passes from Faust's consumer to a stage, and the state that the two share."""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NoReturn, Protocol
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from emotrace.streams.log import Record
+
+
+class Handler(Protocol):
+    """Called on one thread, off the event loop. Whatever it raises ends the process."""
+
+    def resume(self, partitions: list[int]) -> dict[int, int]:
+        """Take over just these partitions, and return their checkpoints."""
+
+    def retire(self) -> None:
+        """Give up all partitions after the batch in hand. This alone is called on the event loop."""
+
+    def handle(self, partition: int, start: int, records: list[Record], end: int) -> None:
+        """`records` are all the data that the log holds from offset `start` to before `end`."""
+
+    def verify(self, partition: int) -> None:
+        """Raise unless the log still holds what was read from it."""
+
+    def chores(self) -> None: ...
+
+
+class Bundle(Struct):
+    epoch: int
+    start: int
+    records: list[Record]
+    end: int
+    # Where the partition ended at the time.
+    highwater: int
+    # The leader was lost since the fetch before, and may have come back with a shorter log.
+    doubtful: bool = False
+
+    @property
+    def size(self) -> int:
+        return sum(len(record.value) for record in self.records)
+
+    def joined(self, later: "Bundle") -> "Bundle":
+        """With the next of its partition. After a seek, that one alone counts."""
+        if later.epoch != self.epoch:
+            return later
+        return replace(later, start=self.start, records=self.records + later.records)
+
+
+class FetchState:
+    """What the consumer and the agent share."""
+
+    def __init__(self, handler: Handler) -> None:
+        self.handler = handler
+        self.positions: dict[int, int] = {}
+        # Rises at each rebalance and seek. What was fetched before is fetched again, and so is ignored.
+        self.epoch = 0
+        # How many more of each partition's fetches are doubtful.
+        self._doubts: dict[int, int] = {}
+        self.seeking = asyncio.Lock()
+        self.ended: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+        self._thread = ThreadPoolExecutor(1, "stage")
+
+    def let_go(self) -> int:
+        """Drop all that is fetched or in hand, so that a rebalance waits for one batch and not a backlog."""
+        self.handler.retire()
+        self.positions = {}
+        self.epoch += 1
+        return self.epoch
+
+    def doubt(self) -> None:
+        """From any thread, when a leader is lost. Two fetches, as one may be waiting from before that."""
+        self._doubts = dict.fromkeys(list(self.positions), 2)
+
+    def take_doubt(self, partition: int) -> bool:
+        doubts = self._doubts
+        doubts[partition] = doubts.get(partition, 0) - 1
+        return doubts[partition] >= 0
+
+    async def call(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        try:
+            if not self.ended.done():
+                return await asyncio.get_running_loop().run_in_executor(self._thread, function, *arguments)
+        except Exception as error:
+            await self.fail(error)
+        return await self.fail(None)
+
+    async def fail(self, error: Exception | None) -> NoReturn:
+        """End the app and wait for that. Faust must see no exception: it would acknowledge the message."""
+        self.end(error)
+        while True:
+            await asyncio.sleep(3_600)
+
+    def end(self, error: Exception | None = None) -> None:
+        if self.ended.done():
+            return
+        if error:
+            self.ended.set_exception(error)
+        else:
+            self.ended.set_result(None)
+
+    async def finish_batch(self) -> None:
+        await asyncio.get_running_loop().run_in_executor(self._thread, lambda: None)
