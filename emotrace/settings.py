@@ -49,6 +49,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     max_backlog: _Count = 100_000
     ids_per_subject: _Count = 1_000_000
     index_megabytes: _Count = 1_024
+    recall_megabytes: _Count = 64
     recall_id_seconds: _Count = 86_400
 
     def __repr__(self) -> str:

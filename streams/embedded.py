@@ -6,6 +6,8 @@ from typing import Any
 
 from redis import Redis
 
+from emotrace.store.backend.cluster import as_cluster
+from emotrace.store.backend.journal import journal_of
 from emotrace.streams.log import Offsets, Parcel, Record
 from emotrace.streams.topics import STAGE_TOPICS, Partitions, Topic
 
@@ -47,6 +49,14 @@ class EmbeddedLog:
     def append(self, parcels: Sequence[Parcel]) -> Offsets:
         if not parcels:
             return {}
+        if cluster := as_cluster(self._redis):
+            at = str(time.time())
+            added = [
+                ("XADD", _key(p.topic), "1-*", "at", at, "form", p.form, "value", p.value) for p in parcels
+            ]
+            journal_of(cluster).append(cluster, added)
+            topics = list(dict.fromkeys(parcel.topic for parcel in parcels))
+            return {(topic, 0): _offset(self._bounds([_key(topic)])[0][1]) + 1 for topic in topics}
         fields = [field for parcel in parcels for field in (parcel.form, parcel.value)]
         ids = self._append([_key(parcel.topic) for parcel in parcels], [time.time(), *fields])
         return {(parcel.topic, 0): _offset(id) + 1 for parcel, id in zip(parcels, ids, strict=True)}
@@ -73,6 +83,8 @@ class EmbeddedLog:
         """The connection belongs to the caller."""
 
     def _extents(self) -> list[tuple[Topic, tuple[int, bytes]]]:
+        if as_cluster(self._redis):
+            return [(topic, self._bounds([_key(topic)])[0]) for topic in self.partitions]
         return list(zip(self.partitions, self._bounds([_key(t) for t in self.partitions]), strict=True))
 
 

@@ -5,15 +5,22 @@ import pytest
 from emotrace import Client
 from emotrace.server.serving import running
 from emotrace.settings import Settings
+from tests.store.clusters import chosen_program, chosen_store
 from tests.support.deployments import on_kafka
 from tests.support.processes import Server
 from tests.support.tenants import Tenant
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _redis_program():
+    with chosen_program():
+        yield
+
+
 @pytest.fixture(scope="session")
 def server(tmp_path_factory):
     """An embedded server with no keys. Tests share it, so each uses a `subject` of its own."""
-    with Server(data=tmp_path_factory.mktemp("open")) as started:
+    with chosen_store(tmp_path_factory.mktemp("open")) as store, Server(**store) as started:
         yield started
 
 
@@ -31,7 +38,7 @@ def subject():
 @pytest.fixture(scope="session")
 def embedded(tmp_path_factory):
     """An embedded server for tests that make tenants."""
-    with Server(data=tmp_path_factory.mktemp("keyed")) as started:
+    with chosen_store(tmp_path_factory.mktemp("keyed")) as store, Server(**store) as started:
         yield started
 
 

@@ -6,24 +6,24 @@ from contextlib import ExitStack, closing
 from typing import Any, Literal
 
 from msgspec import Struct
-from redis import Redis, RedisError, ResponseError
+from redis import Redis, RedisError
 
 from emotrace.admin.gaps import find_gaps, lag, skip_gaps
 from emotrace.admin.senders import sender_warnings
 from emotrace.errors import EmotraceError
 from emotrace.models.loading import load_embedder
 from emotrace.settings import Settings
-from emotrace.store import keys
+from emotrace.store.backend.checkpoints import check_shards
 from emotrace.store.backend.connection import address
 from emotrace.store.backend.folder import visit
+from emotrace.store.backend.health import describe, flaws
+from emotrace.store.dead_letters import count_dead_letters
 from emotrace.store.meta import FORMAT_VERSION, check_embedder, check_format, check_log, read_meta
 from emotrace.streams.embedded import EmbeddedLog
 from emotrace.streams.kafka import KafkaLog
 from emotrace.streams.kafka_topics import Flaw, check_reading, find_flaws
 from emotrace.streams.log import Log
 from emotrace.streams.topics import STAGE_TOPICS
-
-_NEARLY_FULL = 0.9
 
 
 class Finding(Struct):
@@ -42,7 +42,7 @@ def examine(settings: Settings, skip: bool) -> Iterator[Finding]:
         except EmotraceError as error:
             yield Finding("redis", "failed", str(error))
         if redis:
-            yield from _attempt("redis", _check_redis, redis, settings)
+            yield from _attempt("redis", _check_redis, redis, settings, skip)
             yield from _attempt("format", _check_format, redis)
             yield from _attempt("otlp", _check_senders, redis)
         try:
@@ -68,32 +68,11 @@ def _attempt(check: str, run: Callable[..., Iterator[Finding]], *arguments: Any)
         yield Finding(check, "failed", str(error))
 
 
-def _check_redis(redis: Redis, settings: Settings) -> Iterator[Finding]:
-    info: Any = redis.info()
-    yield Finding(
-        "redis", "ok", f"version {info['redis_version']} at {address(settings.redis) or settings.data}"
-    )
-    if info["maxmemory_policy"] != "noeviction":
-        policy = f"maxmemory-policy is {info['maxmemory_policy']}, which drops data; set it to noeviction"
-        yield Finding("eviction", "failed", policy)
-    if info["maxmemory"] and info["used_memory"] > _NEARLY_FULL * info["maxmemory"]:
-        yield Finding(
-            "memory", "warning", f"{info['used_memory_human']} of {info['maxmemory_human']} is used"
-        )
-    if not info["aof_enabled"]:
-        way_out = "appendonly is off, so a crash loses what the log no longer holds; set it to yes"
-        yield Finding("persistence", "warning" if settings.kafka else "failed", way_out)
-    elif not settings.kafka and _setting(redis, "appendfsync") != "always":
-        way_out = "the log is in Redis, so a power cut may lose accepted events; set appendfsync to always"
-        yield Finding("persistence", "warning", way_out)
-
-
-def _setting(redis: Redis, name: str) -> str | None:
-    try:
-        found: Any = redis.config_get(name)
-    except ResponseError:  # Hosted servers turn CONFIG off.
-        return None
-    return str(found[name])
+def _check_redis(redis: Redis, settings: Settings, skip: bool) -> Iterator[Finding]:
+    yield Finding("redis", "ok", f"{describe(redis)} at {address(settings.redis) or settings.data}")
+    yield from (Finding(*flaw) for flaw in flaws(redis, holds_log=not settings.kafka))
+    if lost := check_shards(redis, accept=skip):
+        yield Finding("shards", "warning", f"accepted that the cluster has lost writes of {lost}")
 
 
 def _check_format(redis: Redis) -> Iterator[Finding]:
@@ -102,7 +81,7 @@ def _check_format(redis: Redis) -> Iterator[Finding]:
         yield Finding("format", "ok", f"version {FORMAT_VERSION}")
     else:
         yield Finding("format", "warning", "no server has used this store yet; check --data or --redis")
-    if count := redis.hlen(keys.DEAD_LETTERS):
+    if count := count_dead_letters(redis):
         yield Finding("dead letters", "warning", f"{count} are waiting; see `emotrace dead-letters`")
 
 

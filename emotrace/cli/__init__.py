@@ -26,6 +26,7 @@ _COMMANDS: tuple[str, ...] = (
     "maintenance:doctor",
     "maintenance:dead_letters",
     "maintenance:reindex",
+    "maintenance:copy_store",
 )
 
 

@@ -81,6 +81,27 @@ def dead_letters(
                 note("there are no dead letters")
 
 
+def copy_store(
+    to: Annotated[str, Option(metavar="URL", help="An empty Redis, or any node of an empty cluster.")],
+    data: Data = None,
+    redis: RedisUrl = None,
+    as_json: AsJson = False,
+) -> None:
+    """Copy the whole store, with its keys and its place in the log. Stop servers and workers first."""
+    from redis import RedisError
+
+    from emotrace.store.backend import moving
+    from emotrace.store.backend.connection import address, connect
+    from emotrace.store.backend.folder import visit
+
+    with visit(load_settings(data=data, redis=redis), alone=True) as source, connect(to) as target:
+        try:
+            count = moving.copy_store(source, target)
+        except RedisError as error:
+            raise EmotraceError(f"the copy failed, and the store is as it was: {error}"[:500]) from None
+    show({"keys": count}, as_json, f"copied {count:,} keys; start emotrace with --redis at {address(to)}")
+
+
 def reindex(
     data: Data = None, redis: RedisUrl = None, embedder: EmbedderSpec = None, as_json: AsJson = False
 ) -> None:

@@ -36,7 +36,7 @@ from emotrace.scoring.states.trajectory import trajectory_of_affect
 from emotrace.scoring.vectors import Floats, quantize
 from emotrace.store import keys
 from emotrace.store.keys import SubjectKeys, subject_keys
-from emotrace.store.recalls import find_recall, keep_recall
+from emotrace.store.recalls import RecallBounds, find_recall, keep_recall
 from emotrace.store.sessions import decode_session
 from emotrace.store.weights import POOLED, decode_weights
 
@@ -63,10 +63,15 @@ class _Situation(Struct):
 
 class Recalls:
     def __init__(
-        self, redis: Redis, embedder: Embedder, indexes: Indexes, life: int, model: LanguageModel | None
+        self,
+        redis: Redis,
+        embedder: Embedder,
+        indexes: Indexes,
+        bounds: RecallBounds,
+        model: LanguageModel | None,
     ) -> None:
-        """`life` is how many seconds a recall's id takes feedback."""
-        self._redis, self._embedder, self._indexes, self._life = redis, embedder, indexes, life
+        self._redis, self._embedder, self._indexes, self._life = redis, embedder, indexes, bounds.seconds
+        self._bounds = bounds
         self._model = model
 
     def recall(self, tenant: str, settings: TenantSettings, request: RecallRequest) -> bytes:
@@ -88,7 +93,9 @@ class Recalls:
             )
         metrics.RECALLS.labels("miss" if cached else "hit").inc()
         asked = request.model_dump_json(exclude_defaults=True).encode()
-        id = keep_recall(self._redis, found.where, request.session or "", asked, showing, self._life, cached)
+        id = keep_recall(
+            self._redis, found.where, request.session or "", asked, showing, self._bounds, cached
+        )
         return b'{"recall_id":"%b","cached":%b,%b' % (
             id.encode(),
             b"false" if cached else b"true",

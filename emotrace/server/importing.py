@@ -17,10 +17,9 @@ from emotrace.errors import EmotraceError, Unavailable
 from emotrace.models.embedder import Embedder
 from emotrace.schemas import limits
 from emotrace.schemas.stored.items import Restore
-from emotrace.schemas.tenants import TenantSettings
 from emotrace.server.services import Services
 from emotrace.store import exports
-from emotrace.store.tenants import read_settings, write_settings
+from emotrace.store.tenants import change_settings
 from emotrace.streams.packing import pack_items
 from emotrace.streams.topics import Topic
 
@@ -32,9 +31,8 @@ def import_file(app: Services, tenant: str, file: IO[bytes]) -> int:
     """The whole file is checked before any of it is applied. Returns the count of rows."""
     header, count = _check(file, app.embedder)
     # The header leaves out defaults, which must not undo the tenant's retention or its other choices.
-    settings = read_settings(app.redis, tenant).model_dump() | header.settings
     try:
-        write_settings(app.redis, tenant, TenantSettings.model_validate(settings))
+        change_settings(app.redis, tenant, header.settings)
     except ValidationError as error:
         raise EmotraceError(f"line 1 of the export has bad settings: {error.errors()[0]['msg']}") from None
     groups: dict[tuple[Topic, int], list[Restore]] = defaultdict(list)

@@ -18,6 +18,7 @@ from emotrace.schemas.events import Event
 from emotrace.schemas.masking import mask_event
 from emotrace.schemas.stored.items import Item
 from emotrace.schemas.tenants import TenantSettings
+from emotrace.store.recalls import RecallBounds
 from emotrace.streams.log import Log, Parcel
 from emotrace.streams.packing import pack_events, pack_items
 from emotrace.streams.topics import STAGE_TOPICS, Topic, partition_of
@@ -29,9 +30,8 @@ class Services:
     def __init__(self, resources: Resources, log: Log) -> None:
         self.settings, self.redis, self.log = resources.settings, resources.redis, log
         self.embedder, self.indexes = resources.embedder, resources.indexes
-        self.recalls = Recalls(
-            self.redis, self.embedder, self.indexes, self.settings.recall_id_seconds, resources.language_model
-        )
+        bounds = RecallBounds(self.settings.recall_id_seconds, self.settings.recall_megabytes * 2**20)
+        self.recalls = Recalls(self.redis, self.embedder, self.indexes, bounds, resources.language_model)
         self.progress = Progress(self.redis, log, STAGE_TOPICS, self.settings.stall_seconds)
         self.closing = threading.Event()
 

@@ -20,7 +20,7 @@ from emotrace.server.services import Services
 from emotrace.settings import Settings
 from emotrace.store.backend.connection import connect
 from emotrace.store.backend.folder import DataFolder
-from emotrace.store.backend.rewriting import rewrite_after_restarts
+from emotrace.store.backend.upkeep import keep_up
 from emotrace.store.tenants import has_keys
 from emotrace.streams.embedded import EmbeddedLog
 from emotrace.workers.detect.stage import load_calibration
@@ -63,9 +63,7 @@ def running(settings: Settings) -> Iterator[Running]:
         threading.Thread(target=services.progress.watch, args=(resources.stopping,), daemon=True).start()
         threading.Thread(target=resources.sweep_indexes, daemon=True).start()
         if settings.redis:
-            threading.Thread(
-                target=rewrite_after_restarts, args=(redis, resources.stopping), daemon=True
-            ).start()
+            threading.Thread(target=keep_up, args=(redis, resources.stopping), daemon=True).start()
         if isinstance(log, EmbeddedLog):
             threads = StageThreads(
                 resources, log, lambda error: None if failure.done() else failure.set_exception(error)
@@ -128,7 +126,9 @@ def _http(services: Services, listener: socket.socket) -> Iterator[None]:
 def _drain(services: Services, failure: Future[None]) -> None:
     """Work off a short backlog. A longer one stays in the log for the next start."""
     deadline = time.monotonic() + _DRAIN_SECONDS
-    with suppress(RedisError):
+    if services.progress.refusal:
+        return
+    with suppress(RedisError, EmotraceError):
         for _ in services.progress.catching_up():
             if failure.done() or time.monotonic() > deadline:
                 return

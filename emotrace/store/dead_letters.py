@@ -8,6 +8,7 @@ from redis import Redis
 
 from emotrace.schemas.stored.runtime import DeadLetter
 from emotrace.store import keys
+from emotrace.store.backend.slots import order_key
 from emotrace.store.backend.writes import Writes
 
 MOST_DEAD_LETTERS = 10_000
@@ -21,11 +22,16 @@ def add_dead_letter(writes: Writes, letter: DeadLetter, arrived: float) -> None:
 
 def dead_letters(redis: Redis) -> Iterator[DeadLetter]:
     """Oldest first."""
-    ids: Any = redis.zrange(f"{keys.DEAD_LETTERS}:order", 0, -1)
+    ids: Any = redis.zrange(order_key(redis, keys.DEAD_LETTERS), 0, -1)
     for id in ids:
         stored: Any = redis.hget(keys.DEAD_LETTERS, id)
         if stored:
             yield msgspec.msgpack.decode(stored, type=DeadLetter)
+
+
+def count_dead_letters(redis: Redis) -> int:
+    count: Any = redis.hlen(keys.DEAD_LETTERS)
+    return int(count)
 
 
 def subject_letters(redis: Redis, tenant: str, subject: str) -> Iterator[DeadLetter]:

@@ -8,6 +8,7 @@ from urllib.parse import unquote
 from redis import Redis
 
 from emotrace.store import keys
+from emotrace.store.backend.cluster import as_cluster
 from emotrace.store.sessions import GROUPS
 
 _SCANNED_AT_ONCE = 2_000
@@ -81,12 +82,27 @@ def read_subjects(redis: Redis, tenant: str) -> list[tuple[str, int, float]]:
     return [(unquote(subject), sessions[subject], latest[subject]) for subject in order]
 
 
+def read_tally(redis: Redis) -> dict[str, int]:
+    """How many open sessions each group has, over all tenants."""
+    counts: Any = redis.hmget(keys.TALLY, GROUPS)
+    return {group: int(count or 0) for group, count in zip(GROUPS, counts, strict=True)}
+
+
 def _scan(redis: Redis, key: str) -> Iterator[tuple[bytes, float]]:
     """Each member once, though a scan may give one twice."""
     yield from dict(redis.zscan_iter(key, count=_SCANNED_AT_ONCE)).items()
 
 
 def _open(redis: Redis, key: str, partitions: range) -> Iterator[tuple[bytes, float]]:
+    if as_cluster(redis):
+        # The lists are in different slots.
+        with redis.pipeline(transaction=False) as pipeline:
+            for partition in partitions:
+                pipeline.zrange(keys.open_sessions(partition), 0, -1)
+            refs = [ref for members in pipeline.execute() for ref in members]
+        times: Any = redis.zmscore(key, refs) if refs else []
+        yield from ((ref, time) for ref, time in zip(refs, times, strict=True) if time is not None)
+        return
     with redis.pipeline(transaction=False) as pipeline:
         for partition in partitions:
             lists: Any = {key: 1, keys.open_sessions(partition): 0}

@@ -57,6 +57,8 @@ class TenantKeys:
         self.weights = prefix + "weights"
         self.feedback = prefix + "feedback"
         self.sessions = prefix + "sessions"
+        self.recalls = prefix + "recalls"
+        self.recall_sizes = prefix + "recall-sizes"
 
     def sessions_in(self, group: str) -> str:
         return f"{self.sessions}:{group}"

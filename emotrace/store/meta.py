@@ -8,6 +8,7 @@ from redis import Redis
 
 from emotrace.errors import EmotraceError
 from emotrace.store import keys
+from emotrace.store.backend.moving import adopt_imported_keys
 
 FORMAT_VERSION = 1
 REINDEXING = "reindexing"
@@ -24,6 +25,7 @@ def check_format(redis: Redis) -> None:
             f"this store has format version {found}, and this emotrace reads version {FORMAT_VERSION}; "
             "upgrade emotrace"
         )
+    adopt_imported_keys(redis)
 
 
 def check_log(redis: Redis, name: str, partitions: Mapping[Any, int]) -> None:

@@ -11,6 +11,7 @@ from redis.commands.core import Script
 from emotrace.schemas.stored.items import AlertNotice
 from emotrace.schemas.stored.runtime import Task
 from emotrace.store import keys
+from emotrace.store.backend.slots import order_key
 from emotrace.store.backend.writes import Writes
 
 _T = TypeVar("_T")
@@ -20,7 +21,7 @@ _LONGEST_PAUSE = 300
 _GIVE_UP_SECONDS = 86_400
 
 _LEASE = b"""#!lua
-local order, taken = KEYS[1] .. ':order', {}
+local order, taken = KEYS[2], {}
 for _, id in ipairs(redis.call('ZRANGEBYSCORE', order, '-inf', ARGV[1], 'LIMIT', 0, ARGV[3])) do
   redis.call('ZADD', order, ARGV[2], id)
   taken[#taken + 1] = {id, redis.call('HGET', KEYS[1], id)}
@@ -48,7 +49,9 @@ class Outbox(Generic[_T]):
     def lease(self, redis: Redis, seconds: float, most: int) -> list[Leased[_T]]:
         """Calls that are due. No one else gets them for `seconds`."""
         now = time.time()
-        taken: Any = Script(redis, _LEASE)([self._key], [now, now + seconds, most])
+        taken: Any = Script(redis, _LEASE)(
+            [self._key, order_key(redis, self._key)], [now, now + seconds, most]
+        )
         return [Leased(id, *self._decode(value)) for id, value in taken]
 
     def finish(self, writes: Writes, leased: Leased[_T]) -> None:
@@ -61,7 +64,7 @@ class Outbox(Generic[_T]):
             self.finish(writes, leased)
             return False
         # Waiting as long again as it has waited doubles the pause, with no count to keep.
-        writes.add("ZADD", f"{self._key}:order", "XX", now + min(max(age, 0.5), _LONGEST_PAUSE), leased.id)
+        writes.add("REORDER", self._key, leased.id, now + min(max(age, 0.5), _LONGEST_PAUSE))
         return True
 
 

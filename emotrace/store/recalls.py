@@ -10,12 +10,13 @@ from contextlib import suppress
 from typing import Any
 
 import msgspec
+from msgspec import Struct
 from redis import Redis
-from redis.commands.core import Script
-from redis.exceptions import OutOfMemoryError
+from redis.exceptions import ClusterError, OutOfMemoryError
 
 from emotrace.schemas.stored.learning import RecallRecord, Showing
 from emotrace.store import keys
+from emotrace.store.backend.slots import run_in_slot
 from emotrace.store.backend.writes import Writes
 from emotrace.store.keys import SubjectKeys
 from emotrace.store.sealing import seal, unseal
@@ -25,27 +26,67 @@ MOST_CACHED = 1_000
 MOST_RECORDS = 10_000
 
 _RECALL_ID = re.compile(r"(?P<subject>[0-9a-f]+)\.(?P<id>[0-9a-f]+)\.(?P<key>[0-9a-f]+)")
-_KEEP = b"""#!lua
+# The ledger lists a tenant's records by age, as "SUBJECT-DIGEST ID BYTES"; `sizes` has their sum.
+_LEDGER = b"""#!lua flags=allow-oom
 redis.set_repl(redis.REPL_NONE)
-local records, order, cache, changes = KEYS[1], KEYS[1] .. ':order', KEYS[2], KEYS[3]
-local id, record, now, life, most, version, field, answer, notes, cache_life, most_cached = unpack(ARGV)
+local ledger, sizes, prefix = KEYS[1], KEYS[2], ARGV[1]
+local function trim(before, most_bytes, most_steps)
+  for _ = 1, most_steps do
+    local entry, made = unpack(redis.call('ZRANGE', ledger, 0, 0, 'WITHSCORES'))
+    if not entry then return redis.call('HDEL', sizes, 'records') end
+    local held = tonumber(redis.call('HGET', sizes, 'records') or 0)
+    if tonumber(made) > before and held <= most_bytes then return end
+    local subject, id, size = entry:match('(%S+) (%S+) (%S+)')
+    redis.call('HDEL', prefix .. subject, id)
+    redis.call('ZREM', prefix .. subject .. ':order', id)
+    redis.call('ZREM', ledger, entry)
+    redis.call('HINCRBY', sizes, 'records', -size)
+  end
+end
+"""
+_EXPIRE = _LEDGER + b"trim(tonumber(ARGV[2]), math.huge, 5000)"
+_KEEP = (
+    _LEDGER.replace(b" flags=allow-oom", b"")
+    + b"""
+local _, subject, id, record, size, now, life, most, most_bytes, answer_size, cache_life = unpack(ARGV)
+local records, order = prefix .. subject, prefix .. subject .. ':order'
 redis.call('HSET', records, id, record)
 redis.call('ZADD', order, now, id)
-local old = math.max(redis.call('ZCOUNT', order, '-inf', now - life), redis.call('ZCARD', order) - most)
-if old > 0 then
-  redis.call('HDEL', records, unpack(redis.call('ZRANGE', order, 0, math.min(old, 1000) - 1)))
-  redis.call('ZREMRANGEBYRANK', order, 0, math.min(old, 1000) - 1)
+redis.call('ZADD', ledger, now, subject .. ' ' .. id .. ' ' .. size)
+redis.call('HINCRBY', sizes, 'records', size)
+for _, old in ipairs(redis.call('ZRANGE', order, 0, -most - 1)) do
+  redis.call('HDEL', records, old)
+  redis.call('ZREM', order, old)
 end
-redis.call('EXPIRE', records, life)
-redis.call('EXPIRE', order, life)
-if not field then return end
+trim(now - life, tonumber(most_bytes), 5000)
+-- Answers are cached for one period, so those of two periods are the most that is ever held.
+local period = tostring(math.floor(now / cache_life))
+if redis.call('HGET', sizes, 'period') ~= period then
+  redis.call('HSET', sizes, 'period', period, 'cached', 0)
+end
+local room = redis.call('HINCRBY', sizes, 'cached', answer_size) <= most_bytes / 2
+for _, key in ipairs({records, order, ledger, sizes}) do redis.call('EXPIRE', key, life) end
+return room
+"""
+)
+_CACHE = b"""#!lua
+redis.set_repl(redis.REPL_NONE)
+local cache, changes = KEYS[1], KEYS[2]
+local version, field, answer, notes, life, most = unpack(ARGV)
 -- A commit that came while the answer was worked out has made it stale already.
 local last = redis.call('XREVRANGE', changes, '+', '-', 'COUNT', 1)[1]
 if not last or last[1] ~= version then return end
-if redis.call('HLEN', cache) >= 2 * most_cached then redis.call('UNLINK', cache) end
+if redis.call('HLEN', cache) >= 2 * most then redis.call('UNLINK', cache) end
 redis.call('HSET', cache, field, answer, field .. ':notes', notes)
-redis.call('EXPIRE', cache, cache_life, 'NX')
+redis.call('EXPIRE', cache, life, 'NX')
 """
+
+
+class RecallBounds(Struct):
+    """How long a recall's id takes feedback, and how much a tenant's records may hold, as may its cache."""
+
+    seconds: int
+    bytes: int
 
 
 def keep_recall(
@@ -54,24 +95,35 @@ def keep_recall(
     session: str,
     request: bytes,
     showing: Showing,
-    life: int,
+    bounds: RecallBounds,
     cached: tuple[bytes, str, bytes, bytes] | None = None,
 ) -> str:
     """Returns a fresh id. `cached` is the subject's version, and the field, answer and notes to cache."""
-    key, now = secrets.token_hex(16), time.time()
+    key, now, subject = secrets.token_hex(16), time.time(), keys.digest(where.subject)
     id = keys.digest(session) + secrets.token_hex(8)
     record = msgspec.msgpack.encode(RecallRecord(showing, now, seal(key, request)))
-    arguments: list[Any] = [
-        id,
-        record,
-        now,
-        life,
-        MOST_RECORDS,
-        *((*cached, CACHE_SECONDS, MOST_CACHED) if cached else ()),
-    ]
-    with suppress(OutOfMemoryError):  # A full Redis still answers recalls; only feedback on them is lost.
-        Script(redis, _KEEP)([where.shown, where.cache, where.changes], arguments)
-    return f"{keys.digest(where.subject)}.{id}.{key}"
+    answer_bytes = _charge(cached[2] + cached[3]) if cached and cached[0] else 0
+    entry = (subject, id, record, _charge(record), now)
+    limits = (bounds.seconds, MOST_RECORDS, bounds.bytes, answer_bytes, CACHE_SECONDS)
+    # A Redis that is full, or is moving the slot, still answers recalls; only feedback on them is lost.
+    with suppress(OutOfMemoryError, ClusterError):
+        if _on_ledger(redis, _KEEP, where.tenant, *entry, *limits) and cached and answer_bytes:
+            run_in_slot(redis, _CACHE, [where.cache, where.changes], [*cached, CACHE_SECONDS, MOST_CACHED])
+    return f"{subject}.{id}.{key}"
+
+
+def expire_recalls(redis: Redis, tenant: str, before: float) -> None:
+    _on_ledger(redis, _EXPIRE, tenant, before)
+
+
+def _on_ledger(redis: Redis, script: bytes, tenant: str, *arguments: Any) -> Any:
+    own = keys.tenant_keys(tenant)
+    return run_in_slot(redis, script, [own.recalls, own.recall_sizes], [keys.shown(tenant, ""), *arguments])
+
+
+def _charge(value: bytes) -> int:
+    """What Redis spends on it at most: its allocator rounds up, and it may be its subject's only one."""
+    return len(value) * 5 // 4 + 800
 
 
 def find_recall(redis: Redis, tenant: str, recall_id: str, life: int) -> tuple[bytes, Showing] | None:

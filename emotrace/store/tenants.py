@@ -3,6 +3,7 @@
 import hashlib
 import secrets
 import time
+from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
@@ -15,6 +16,8 @@ from emotrace.schemas.events import DEFAULT_TENANT
 from emotrace.schemas.tenants import Role, TenantSettings
 from emotrace.schemas.times import format_time
 from emotrace.store import keys
+from emotrace.store.backend.cluster import as_cluster
+from emotrace.store.backend.writes import Writes
 
 KEY_PREFIX = "emk_"
 _ID_CHARS = 12
@@ -57,8 +60,34 @@ def all_settings(redis: Redis) -> dict[str, TenantSettings]:
     return {tenant.decode(): parse_settings(value) for tenant, value in stored.items()}
 
 
-def write_settings(redis: Redis, tenant: str, settings: TenantSettings) -> None:
-    redis.hset(keys.TENANTS, tenant, settings.model_dump_json(exclude_defaults=True))
+def change_settings(redis: Redis, tenant: str, changes: Mapping[str, Any]) -> TenantSettings:
+    """Merge them into what is stored, however many others do so at once. Raises pydantic's error."""
+    while True:
+        stored: Any = redis.hget(keys.TENANTS, tenant)
+        settings = merge_settings(parse_settings(stored), changes)
+        writes = Writes()
+        writes.only_if(keys.TENANTS, tenant, stored)
+        writes.add("HSET", keys.TENANTS, tenant, settings.model_dump_json(exclude_defaults=True))
+        if writes.commit(redis):
+            return settings
+
+
+def merge_settings(settings: TenantSettings, changes: Mapping[str, Any]) -> TenantSettings:
+    """Within a setting that is an object, null removes one entry, and an empty object all of them.
+
+    >>> before = TenantSettings(tool_budgets={"poll": 30, "wait": 9})
+    >>> merge_settings(before, {"tool_budgets": {"wait": None, "ls": 2}}).tool_budgets
+    {'poll': 30, 'ls': 2}
+    """
+    values = settings.model_dump(exclude_defaults=True)
+    return TenantSettings.model_validate(values | {n: _merged(values.get(n), v) for n, v in changes.items()})
+
+
+def _merged(old: object, new: object) -> object:
+    if not isinstance(new, dict) or not new:
+        return new
+    kept = old if isinstance(old, dict) else {}
+    return {name: value for name, value in (kept | new).items() if value is not None}
 
 
 def create_key(redis: Redis, tenant: str, roles: list[Role]) -> str:
@@ -70,6 +99,12 @@ def create_key(redis: Redis, tenant: str, roles: list[Role]) -> str:
 
 def read_access(redis: Redis, key: str) -> Access:
     """In one round trip, since every request begins with it."""
+    if as_cluster(redis):
+        # The two hashes are in different slots, so here it takes two.
+        stored: Any = redis.hget(keys.API_KEYS, _hash(key))
+        found = msgspec.json.decode(stored, type=Grant) if stored else None
+        tenant = found.tenant if found else DEFAULT_TENANT
+        return Access(found, bool(found) or has_keys(redis), read_settings(redis, tenant))
     script = Script(redis, _ACCESS)
     grant, exists, settings = script([keys.API_KEYS, keys.TENANTS], [_hash(key), DEFAULT_TENANT])
     return Access(

@@ -24,6 +24,19 @@ class Checkpoint(Struct, omit_defaults=True):
     generation: int = 0
 
 
+class JournalHeader(Struct, array_like=True):
+    """What a cluster's journal says of one commit. It holds none of a user's text."""
+
+    # The writer: a checkpoint's field.
+    field: str
+    number: int
+    # Random, to tell apart two commits that were given one number.
+    token: str
+    # Each slot that it writes to, with the number of the writer's commit that went there before, or 0.
+    slots: dict[int, int]
+    size: int
+
+
 class Task(Struct):
     """Ask the language model about this memory; with none, to reflect on the subject."""
 

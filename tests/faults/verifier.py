@@ -4,6 +4,7 @@ It reads nothing but Redis. It leaves out what follows from arrival times, or fr
 subject's sessions interleave, since two runs without faults differ in those as well.
 """
 
+import re
 from collections import Counter
 
 import msgspec
@@ -26,6 +27,9 @@ _PASSING = (
     "webhooks",
     "changes",
     "recall",
+    "recalls",
+    "recall-sizes",
+    "slot",
     "shown",
     "advised",
     "erasures",
@@ -64,12 +68,14 @@ def _stored_events(redis):
 def _facts(redis):
     facts = {}
     for key in _keys(redis):
-        name = key.rpartition("}:")[2].removeprefix("emotrace:").partition(":")[0]
+        # As one primary would name it.
+        plain = re.sub(r"^emotrace:\{(emotrace:.*)\}|^(emotrace:slot):.*", r"\1\2", key)
+        name = plain.rpartition("}:")[2].removeprefix("emotrace:").partition(":")[0]
         if name == "parts" and "/erased-" in key:
             name = "parts after an erasure"
         if name not in _PASSING:
             # The transports have different numbers of partitions.
-            place = "emotrace:open" if name == "open" else key
+            place = "emotrace:open" if name == "open" else plain
             facts |= {(place, field): fact for field, fact in _essentials(name, _read(redis, key)).items()}
     return facts
 

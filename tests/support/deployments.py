@@ -8,8 +8,9 @@ from confluent_kafka import OFFSET_END, TopicPartition
 from confluent_kafka.admin import AdminClient
 
 from emotrace.streams.topics import TOPICS
+from tests.store.clusters import chosen_redis
 from tests.support.broker import shared_broker
-from tests.support.processes import PATIENCE, RedisServer, Server, Worker
+from tests.support.processes import PATIENCE, Server, Worker
 
 
 def admin(hosts):
@@ -40,7 +41,7 @@ def empty_topics(hosts=None):
 @contextmanager
 def kafka_settings(folder):
     """Settings for an empty Redis and empty topics."""
-    with empty_topics() as topics, RedisServer(folder) as redis:
+    with empty_topics() as topics, chosen_redis(folder) as redis:
         yield topics | {"redis": redis.url}
 
 

@@ -14,6 +14,8 @@ from pathlib import Path
 import httpx
 import redis
 
+from emotrace.store.backend.connection import connect
+
 EMOTRACE = [sys.executable, "-m", "emotrace"]
 # These machines' speed varies a great deal; a wait that succeeds ends at once.
 PATIENCE = 120
@@ -121,9 +123,7 @@ class Server(Process):
         super().__init__(command, environment(**{"port": 0} | settings) | (variables or {}))
         self.url = self.await_output(r"emotrace is at (\S+)\n")[1]
         self.redis_url = settings.get("redis") or self.await_output(r"Its Redis is at (\S+)\n")[1]
-        self.redis = (
-            redis.Redis.from_url(self.redis_url, protocol=2) if "sentinel" not in self.redis_url else None
-        )
+        self.redis = connect(self.redis_url) if "sentinel" not in self.redis_url else None
         self.http = httpx.Client(base_url=self.url, timeout=PATIENCE + 30)
 
 

@@ -19,6 +19,7 @@ def redis_cli(pipeline, *command):
     run = ["redis-cli", "-u", pipeline.server.redis_url, *command]
     if pipeline.server.redis_url.startswith("unix://"):
         run[1:3] = ["-s", pipeline.server.redis_url.removeprefix("unix://")]
+    run.insert(1, "-c")  # Follow a cluster's redirections.
     return subprocess.run(run, capture_output=True, text=True, check=True).stdout.strip()
 
 

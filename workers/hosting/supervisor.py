@@ -21,7 +21,7 @@ from emotrace import metrics
 from emotrace.errors import EmotraceError
 from emotrace.settings import Settings
 from emotrace.store.backend.connection import connect
-from emotrace.store.backend.rewriting import rewrite_after_restarts
+from emotrace.store.backend.upkeep import keep_up
 from emotrace.streams.kafka_topics import check_reading
 from emotrace.streams.topics import Partitions
 from emotrace.workers.runtime.probes import serve_probes
@@ -61,7 +61,7 @@ def supervise(settings: Settings, stages: Sequence[str], target: Target = _run_s
         with serve_probes(settings, progress, children.all_alive) as url:
             logger.info("running %s; metrics and probes at %s", ", ".join(stages), url)
             threading.Thread(target=progress.watch, args=(stopping,), daemon=True).start()
-            threading.Thread(target=rewrite_after_restarts, args=(redis, stopping), daemon=True).start()
+            threading.Thread(target=keep_up, args=(redis, stopping), daemon=True).start()
             try:
                 while not stopping.is_set():
                     children.keep_up()

@@ -28,7 +28,8 @@ def serve_probes(settings: Settings, progress: Progress, ready: Callable[[], boo
             elif self.path == "/healthz":
                 status, body = 503 if progress.problems else 200, orjson.dumps(progress.health())
             elif self.path == "/readyz":
-                status, body = 200 if ready() else 503, orjson.dumps({"ready": ready()})
+                is_ready = ready() and not progress.refusal
+                status, body = 200 if is_ready else 503, orjson.dumps({"ready": is_ready})
             else:
                 status, body = 404, b'{"error":"a worker serves /metrics, /healthz and /readyz"}'
             self.send_response(status)

@@ -10,9 +10,9 @@ from redis import Redis, RedisError
 
 from emotrace import metrics
 from emotrace.errors import Unavailable
-from emotrace.store import keys
-from emotrace.store.backend.checkpoints import checkpoint_field, read_checkpoints
-from emotrace.store.sessions import GROUPS
+from emotrace.store.backend.checkpoints import checkpoint_field, read_checkpoints, restore_lost_writes
+from emotrace.store.backend.health import check_writable, explain
+from emotrace.store.fleet import read_tally
 from emotrace.streams.log import Log, Offsets, Parcel
 from emotrace.streams.topics import STAGE_TOPICS
 from emotrace.workers.runtime.stalls import Stalls
@@ -32,6 +32,8 @@ class Progress:
         self._stalls = {stage: Stalls(stall_seconds) for stage in stages}
         self.lag = dict.fromkeys(stages, 0)
         self._problems: list[str] = []
+        # What `probe` said last.
+        self.refusal = ""
         self._measured = time.monotonic()
 
     @property
@@ -45,6 +47,7 @@ class Progress:
 
         A stage's checkpoint says how far it had written to later topics, so no record need be sent.
         """
+        restore_lost_writes(self._redis)
         targets = {checkpoint_field(*place): end for place, end in self._log.ends().items()}
         # Events twice, for those that `detect` forwards to another partition.
         for topic in ("events", *STAGE_TOPICS.values()):
@@ -99,22 +102,31 @@ class Progress:
         """Measure lag and update the gauges each second."""
         while not stopping.is_set():
             self._refresh()
+            self.refusal = self.probe()
             self._measured = time.monotonic()
             stopping.wait(1)
+
+    def probe(self) -> str:
+        """Why Redis would refuse a write now, or "". It also ends connections to a former primary."""
+        try:
+            check_writable(self._redis)
+        except RedisError as error:
+            return explain(error)
+        return ""
 
     def _refresh(self) -> None:
         try:
             self._ends = self._log.ends()
             self._problems = self._measure()
             metrics.BACKLOG.set(self.backlog())
-            tally: Any = self._redis.hmget(keys.TALLY, GROUPS)
+            tally = read_tally(self._redis)
         except RedisError as error:
             self._problems = [f"Redis does not answer ({type(error).__name__})"]
         except Unavailable as error:
             self._problems = [str(error)]
         else:
-            for group, count in zip(GROUPS, tally, strict=True):
-                metrics.SESSIONS.labels(group).set(int(count or 0))
+            for group, count in tally.items():
+                metrics.SESSIONS.labels(group).set(count)
 
     def _measure(self) -> list[str]:
         checkpoints, problems = read_checkpoints(self._redis), []

@@ -11,13 +11,15 @@ from itertools import chain, repeat
 
 import msgspec
 from msgspec.structs import replace
-from redis import RedisError
+from redis import ReadOnlyError, RedisError
 
 from emotrace import metrics
 from emotrace.errors import EmotraceError, Unavailable
 from emotrace.schemas.stored.items import Erase, Tick
 from emotrace.schemas.stored.runtime import Checkpoint
-from emotrace.store.backend.checkpoints import checkpoint_field, read_checkpoint
+from emotrace.store.backend.checkpoints import checkpoint_field, erase_journal, read_checkpoint, read_epoch
+from emotrace.store.backend.cluster import as_cluster
+from emotrace.store.backend.health import check_writable
 from emotrace.streams.log import Log, Record
 from emotrace.streams.packing import pack_items
 from emotrace.streams.topics import STAGE_TOPICS
@@ -70,6 +72,8 @@ class Runner:
         while self._wanted:
             try:
                 if stale:
+                    # Or a batch that a replica refuses would send its outputs again at every try.
+                    check_writable(self._resources.redis)
                     self._reload()
                 if self.offset < start:
                     raise Behind(f"{self._field} is at {self.offset} in Redis, but was read from {start}")
@@ -103,6 +107,7 @@ class Runner:
         self._resources.stopping.wait(pause)
 
     def _reload(self) -> None:
+        self._epoch = read_epoch(self._resources.redis)
         self._checkpoint, self._stored = read_checkpoint(self._resources.redis, self._field)
         self._stage = self._kind(self._resources, self._partition)
 
@@ -112,6 +117,11 @@ class Runner:
         while self.offset < end and self._wanted:
             last = self._cut(entries, first)
             after = (entries[last].offset, entries[last].index) if last < len(entries) else (end, 0)
+            if first < last and _erases(order := entries[first]) and as_cluster(self._resources.redis):
+                # Those who wait for the erasure see the offset move only once the journal is clean too.
+                self._run([order], (order.offset, order.index + 1))
+                erase_journal(self._resources.redis)
+                first = last
             self._run(entries[first:last], after)
             first = last
 
@@ -138,6 +148,7 @@ class Runner:
             except (RedisError, EmotraceError):
                 raise
             except Exception as error:
+                self._check_reads()
                 self._stage = self._kind(self._resources, self._partition)
                 metrics.RETRIES.labels(self._kind.name).inc()
                 if len(batch) > 1:
@@ -176,8 +187,14 @@ class Runner:
         set_aside(self._kind.name, self._partition, entry, f"{type(error).__name__}: {error}", effects)
         return effects
 
+    def _check_reads(self) -> None:
+        """After a failover, the batch may have read from a server that lacked earlier writes."""
+        if read_epoch(self._resources.redis) != self._epoch:
+            raise _Moved
+
     def _commit(self, effects: Effects, checkpoint: Checkpoint) -> None:
         redis = self._resources.redis
+        self._check_reads()
         source = f"{self._field}.{checkpoint.generation}" if checkpoint.generation else self._field
         if parcels := effects.parcels(source):
             # A deposed worker may have read its successor's state, and must not send what came of that.
@@ -203,15 +220,14 @@ class Runner:
             try:
                 return effects.writes.commit(self._resources.redis, self._field, self._stored, checkpoint)
             except RedisError as error:
-                if "user_script" in str(error):
-                    # Redis undoes nothing, and the checkpoint has moved. To go on would hide the loss.
-                    raise EmotraceError(
-                        f"Redis wrote only part of a batch of {self._field} ({error}); let its user run "
-                        "every command, and let nothing else write to the keys emotrace:*"
-                    ) from None
-                if not self._wanted:
+                if not self._wanted or isinstance(error, ReadOnlyError):
                     raise
                 self._wait_out(error, next(pauses))
+
+
+def _erases(entry: Entry) -> bool:
+    """At a caller's request. What retention erases leaves the journal in its own time."""
+    return isinstance(entry.item, Erase) and entry.item.idle_before is None
 
 
 def _pauses() -> Iterator[float]:

@@ -3,10 +3,13 @@
 import tempfile
 from collections.abc import Iterator
 from itertools import islice
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Body, Request, Response
 from fastapi.concurrency import run_in_threadpool
+from fastapi.exceptions import RequestValidationError
 from fastapi.responses import StreamingResponse
+from pydantic import ValidationError
 
 from emotrace.schemas.tenants import TenantSettings
 from emotrace.server import answers
@@ -14,11 +17,12 @@ from emotrace.server.access import Admin, Reader
 from emotrace.server.importing import import_file
 from emotrace.server.services import App, Wait
 from emotrace.store.exports import export_lines
-from emotrace.store.tenants import write_settings
+from emotrace.store.tenants import change_settings
 
 router = APIRouter(tags=["tenant"])
 
 _LINES = "application/x-ndjson"
+_SETTINGS = {"application/json": {"schema": {"$ref": "#/components/schemas/TenantSettings"}}}
 _FILE = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
 
 
@@ -27,12 +31,16 @@ def get_settings(caller: Reader) -> TenantSettings:
     return caller.settings
 
 
-@router.put("/v1/settings")
-def put_settings(app: App, caller: Admin, changes: TenantSettings) -> TenantSettings:
-    """Change the settings that are given, and leave the rest."""
-    settings = caller.settings.model_copy(update=changes.model_dump(exclude_unset=True))
-    write_settings(app.redis, caller.tenant, settings)
-    return settings
+@router.put("/v1/settings", openapi_extra={"requestBody": {"content": _SETTINGS}})
+def put_settings(app: App, caller: Admin, changes: Annotated[dict[str, Any], Body()]) -> TenantSettings:
+    """Change the settings that are given, and leave the rest.
+
+    In a setting that is an object, the entries that are not given stay. Null removes one, and `{}` all.
+    """
+    try:
+        return change_settings(app.redis, caller.tenant, changes)
+    except ValidationError as error:
+        raise RequestValidationError([e | {"loc": ("body", *e["loc"])} for e in error.errors()]) from None
 
 
 @router.get("/v1/export", response_class=StreamingResponse, responses={200: {"content": {_LINES: {}}}})

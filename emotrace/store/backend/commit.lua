@@ -2,21 +2,33 @@
 -- One batch's writes, all or none. With the line above, a full Redis refuses the script before it starts.
 -- KEYS[1] holds the checkpoints. ARGV is the checkpoint's field (empty for writes outside a stage), the
 -- value that it must still have, its new value, and as MessagePack the commands and the guards.
+-- On a cluster it runs once for each slot: KEYS[1] then holds the last commit of each writer that the slot has
+-- taken, ARGV[2] is the number of the one that must have come before, and ARGV[3] is this one's mark.
 local call = redis.call
 local own = {}
+local on_cluster, guards_hold = #KEYS > 1, true
+
+local function order_of(collection)
+  if on_cluster and not collection:find('{', 1, true) then return 'emotrace:{' .. collection .. '}:order' end
+  return collection .. ':order'
+end
 
 -- A collection is a hash, and beside it a sorted set that orders its ids.
 local function unshelve(collection, ids)
   for _, id in ipairs(ids) do
     call('HDEL', collection, id)
-    call('ZREM', collection .. ':order', id)
+    call('ZREM', order_of(collection), id)
   end
 end
 
 function own.SHELVE(collection, id, score, value, most)
   call('HSET', collection, id, value)
-  call('ZADD', collection .. ':order', score, id)
-  unshelve(collection, call('ZRANGE', collection .. ':order', 0, -most - 1))
+  call('ZADD', order_of(collection), score, id)
+  unshelve(collection, call('ZRANGE', order_of(collection), 0, -most - 1))
+end
+
+function own.REORDER(collection, id, score)
+  call('ZADD', order_of(collection), 'XX', score, id)
 end
 
 function own.UNSHELVE(collection, ...)
@@ -53,7 +65,7 @@ end
 
 -- Advice is given only while its alert stands.
 function own.ADVISE(now, alert, advised, advice, ids)
-  if call('HGET', now, 'alert') ~= alert then return end
+  if not guards_hold or call('HGET', now, 'alert') ~= alert then return end
   call('HSET', now, 'advice', advice)
   call('HSET', advised, now, ids)
 end
@@ -73,14 +85,21 @@ function own.UNADVISE(advised, ...)
 end
 
 for _, guard in ipairs(cmsgpack.unpack(ARGV[5])) do
-  if (call('HGET', guard[1], guard[2]) or '') ~= guard[3] then return 0 end
+  if (call('HGET', guard[1], guard[2]) or '') ~= guard[3] then guards_hold = false end
 end
-if ARGV[1] ~= '' then
-  if (call('HGET', KEYS[1], ARGV[1]) or '') ~= ARGV[2] then return 0 end
-  call('HSET', KEYS[1], ARGV[1], ARGV[3])
+local field, done = ARGV[1], 1
+if on_cluster and field ~= '' then
+  -- The journal holds this commit, so a guard that has moved since can only keep advice back.
+  local held = call('HGET', KEYS[1], field) or '0'
+  local number = tonumber(held:match('%d+'))
+  if number < tonumber(ARGV[2]) or number >= tonumber(ARGV[3]:match('%d+')) then return held end
+  done = ARGV[3]
+elseif not guards_hold or (field ~= '' and (call('HGET', KEYS[1], field) or '') ~= ARGV[2]) then
+  return 0
 end
+if field ~= '' then call('HSET', KEYS[1], field, ARGV[3]) end
 for _, command in ipairs(cmsgpack.unpack(ARGV[4])) do
   local run = own[command[1]]
   if run then run(unpack(command, 2)) else call(unpack(command)) end
 end
-return 1
+return done

@@ -13,7 +13,6 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any, cast
 from urllib.parse import quote
 
 import redis
@@ -24,11 +23,13 @@ from redis.retry import Retry
 from emotrace.errors import EmotraceError
 from emotrace.settings import Settings
 from emotrace.store.backend.connection import connect
+from emotrace.store.backend.rewriting import await_idle, compact, rewrite_if_restarted
 
 logger = logging.getLogger(__name__)
 
 _LONGEST_SOCKET_PATH = 100
 _SILENT_SECONDS = 10
+_ANSWER_SECONDS = 5
 
 
 class FolderInUse(EmotraceError):
@@ -51,7 +52,7 @@ class DataFolder:
         self.url = _url(self._socket)
         self._process: subprocess.Popen[bytes] | None = None
         self._probe = Redis(
-            unix_socket_path=str(self._socket), retry=Retry(NoBackoff(), 0), socket_timeout=600
+            unix_socket_path=str(self._socket), retry=Retry(NoBackoff(), 0), socket_timeout=_ANSWER_SECONDS
         )
         try:
             fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -71,29 +72,17 @@ class DataFolder:
     def close(self) -> None:
         self._closing.set()
         self._watcher.join()
-        with suppress(redis.RedisError):
-            self._compact()
+        try:
+            with suppress(redis.ResponseError):
+                compact(self._probe)
             self._probe.shutdown(nosave=True)
+        except redis.RedisError:
+            # Each write is on disk already, and a paused Redis would obey no other signal.
+            if self._process:
+                self._process.kill()
         if self._process:
             self._process.wait()
         self._lock.close()
-
-    def _compact(self) -> None:
-        """Rewrite the append-only file, which until then still holds erased text."""
-        info: Any = self._probe.info("persistence")
-        if not info["aof_rewrite_in_progress"] and info["aof_current_size"] == info["aof_base_size"]:
-            return
-        with suppress(redis.ResponseError):
-            self._await_rewrite()
-            self._probe.bgrewriteaof()
-            self._await_rewrite()
-
-    def _await_rewrite(self) -> None:
-        while True:
-            info: Any = self._probe.info("persistence")
-            if not info["aof_rewrite_in_progress"] and not info["aof_rewrite_scheduled"]:
-                return
-            time.sleep(0.01)
 
     def _watch(self) -> None:
         while not self._closing.wait(0.5):
@@ -162,15 +151,10 @@ class DataFolder:
                 raise EmotraceError(f"{command[0]} stopped at once; {self._path / 'redis.log'} says why")
             time.sleep(0.01)
         if crashed:
-            self._rewrite_once_loaded()
-
-    def _rewrite_once_loaded(self) -> None:
-        """Redis keeps the start of a torn transaction in its file, and runs it at the next load."""
-        with suppress(redis.RedisError):
-            while cast(Any, self._probe.info("persistence"))["loading"]:
-                time.sleep(0.05)
-            self._probe.bgrewriteaof()
-            self._await_rewrite()
+            with suppress(redis.RedisError):
+                await_idle(self._probe)
+                rewrite_if_restarted(self._probe)
+                await_idle(self._probe)
 
 
 @contextmanager

@@ -1,42 +1,48 @@
-"""Keeping a commit that a crash tore out of the append-only file of a Redis that we did not start.
+"""Rewriting Redis's append-only file.
 
-Redis drops the torn transaction on loading, but keeps its start in the file. Once more has been written
-after it, the next load runs that start.
+On loading, Redis drops a commit that a crash tore, but keeps its start in the file. Once more has been
+written after it, the next load runs that start. So the file is rewritten after every restart.
 """
 
-import logging
-import threading
+import time
 from typing import Any
 
-from redis import Redis, RedisError, ResponseError
-
-logger = logging.getLogger(__name__)
-
-_LOOK_SECONDS = 0.5
+from redis import Redis, ResponseError
 
 
-def rewrite_after_restarts(redis: Redis, stopping: threading.Event) -> None:
-    """Until the process stops. Redis counts its rewrites from its start, so any process may do this."""
-    refused = False
-    while not stopping.is_set():
-        try:
-            if _is_as_loaded(redis):
-                redis.bgrewriteaof()
-        except ResponseError as error:
-            if not refused and "in progress" not in str(error):
-                logger.warning(
-                    "Redis refused to rewrite its append-only file (%s); allow BGREWRITEAOF, or run "
-                    "redis-check-aof --fix before starting Redis after a crash",
-                    error,
-                )
-                refused = True
-            stopping.wait(60 if refused else 0)
-        except RedisError:
-            pass  # The health check says that it is away.
-        stopping.wait(_LOOK_SECONDS)
+def rewrite_if_restarted(redis: Redis) -> None:
+    """Redis counts its rewrites from its start, so any process may call this at any time."""
+    info = _persistence(redis)
+    if info.get("aof_enabled") and info.get("aof_rewrites") == 0 and not _is_busy(info):
+        _begin(redis)
 
 
-def _is_as_loaded(redis: Redis) -> bool:
+def compact(redis: Redis) -> None:
+    """Until it is rewritten, the file still holds erased text."""
+    info = await_idle(redis)
+    if info["aof_current_size"] != info["aof_base_size"]:
+        _begin(redis)
+        await_idle(redis)
+
+
+def await_idle(redis: Redis) -> dict[str, Any]:
+    while _is_busy(info := _persistence(redis)):
+        time.sleep(0.01)
+    return info
+
+
+def _begin(redis: Redis) -> None:
+    try:
+        redis.bgrewriteaof()
+    except ResponseError as error:
+        if "in progress" not in str(error):
+            raise
+
+
+def _persistence(redis: Redis) -> dict[str, Any]:
     info: Any = redis.info("persistence")
-    busy = info.get("loading") or info.get("aof_rewrite_scheduled")
-    return bool(info.get("aof_enabled") and info.get("aof_rewrites") == 0 and not busy)
+    return dict(info)
+
+
+def _is_busy(info: dict[str, Any]) -> bool:
+    return any(info.get(name) for name in ("loading", "aof_rewrite_in_progress", "aof_rewrite_scheduled"))

@@ -1,26 +1,29 @@
 """Writes that are gathered first and then made all at once."""
 
 from collections.abc import Sequence
-from importlib.resources import files
 from typing import Any
 
-import msgpack
-from redis import Redis
+from redis import Redis, ResponseError
 from redis.commands.core import Script
 
 from emotrace.store import keys
+from emotrace.store.backend import pieces
+from emotrace.store.backend.cluster import as_cluster
+from emotrace.store.backend.journal import journal_of
 
-_COMMIT = files(__package__).joinpath("commit.lua").read_bytes()
 # Lua can spread only some thousands of arguments. Even, so that pairs stay together.
 _ARGUMENTS = 2_000
 
 
 class Writes:
-    """Redis commands, and the few more that `commit.lua` defines."""
+    """Redis commands, and the few more that `commit.lua` defines.
+
+    A command's first argument is a key. Its other keys share that one's hash tag, except in UNLINK.
+    """
 
     def __init__(self) -> None:
         self.commands: list[tuple[Any, ...]] = []
-        self._guards: list[tuple[str, str, bytes]] = []
+        self._guards: list[pieces.Guard] = []
 
     def add(self, *command: Any) -> None:
         self.commands.append(command)
@@ -35,7 +38,24 @@ class Writes:
         self._guards.append((key, field, value or b""))
 
     def commit(self, redis: Redis, field: str = "", expected: bytes = b"", checkpoint: bytes = b"") -> bool:
-        """False, with nothing written, if the checkpoint `field` or a guard has moved."""
-        # Redis's MessagePack reader predates the binary type.
-        packed = [msgpack.packb(value, use_bin_type=False) for value in (self.commands, self._guards)]
-        return bool(Script(redis, _COMMIT)([keys.CHECKPOINTS], [field, expected, checkpoint, *packed]))
+        """False, with nothing written, if the checkpoint `field` or a guard has moved.
+
+        With no checkpoint, a cluster makes each slot's writes at once, but not all slots'.
+        """
+        if cluster := as_cluster(redis):
+            if field:
+                journal = journal_of(cluster)
+                return journal.commit(cluster, self.commands, self._guards, field, expected, checkpoint)
+            parts = pieces.split(self.commands, self._guards)
+            arguments = {slot: ("", "", "", *piece) for slot, piece in parts.items()}
+            return pieces.guards_hold(cluster, self._guards) and all(
+                pieces.run_pieces(cluster, "", arguments).values()
+            )
+        packed = (pieces.pack(self.commands), pieces.pack(self._guards))
+        try:
+            return bool(
+                Script(redis, pieces.COMMIT)([keys.CHECKPOINTS], [field, expected, checkpoint, *packed])
+            )
+        except ResponseError as error:
+            pieces.refuse_if_partial(field, error)
+            raise
