@@ -4,7 +4,7 @@ VENV ?= .venv
 TEST_JOBS ?= 3
 export PATH := $(abspath $(VENV))/bin:$(PATH):$(abspath .tools)/bin
 
-.PHONY: demo test lint lock redis browser java kafka
+.PHONY: reference demo test lint lock redis browser java kafka
 
 demo: $(VENV)/installed-base redis
 	$(VENV)/bin/emotrace demo
@@ -22,6 +22,9 @@ lint: $(VENV)/installed-dev
 # Apache Kafka on 127.0.0.1:9092, until interrupted.
 kafka: $(VENV)/installed-dev java
 	$(VENV)/bin/python -m tests.support.broker
+
+reference: $(VENV)/installed-dev
+	$(VENV)/bin/python -m scripts.reference
 
 # Pins every dependency anew. Needs uv.
 lock:
