@@ -33,3 +33,12 @@ class TenantSettings(BaseModel):
         None, ge=1, description="Memories to keep for each subject. Unset, nothing is merged or pruned."
     )
     llm: bool = Field(False, description="Let the LLM tier read this tenant's text, if the server has one.")
+    mask_personal: bool = Field(
+        True, description="Mask e-mail addresses, phone and card numbers in advice and webhooks."
+    )
+    withhold_share: float = Field(
+        0,
+        ge=0,
+        le=1,
+        description="The share of new sessions that get no advice or briefing, to compare with.",
+    )

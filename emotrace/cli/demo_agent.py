@@ -14,7 +14,7 @@ _GUESSES = (
 )
 _PATIENCE = 5
 _MOST_STEPS = 10
-_ADVISED_QUERY = re.compile(r"^Worked: sql: (SELECT sum.*?) → ", re.MULTILINE)
+_ADVISED_QUERY = re.compile(r'"worked": \[.*?"sql: (SELECT sum.*?) → ')
 
 
 class Agent:

@@ -30,6 +30,7 @@ ROUTERS = (
     "subjects",
     "context",
     "edits",
+    "lessons",
     "tenants",
     "probes",
     "fleet",

@@ -103,7 +103,9 @@ def _restore(tenant: str, row: exports.Content, same_vectors: bool) -> tuple[Top
     what = row.__struct_config__.tag
     if isinstance(row, exports.WeightsRow):
         return "feedback", (tenant,), Restore(tenant, "", "weights", row.name, value)
-    if isinstance(row, exports.SessionRow | exports.StepsRow | exports.AdviceRow):
+    if isinstance(row, exports.LessonRow):
+        return "events", (tenant, row.subject, ""), Restore(tenant, row.subject, "lesson", "", value)
+    if isinstance(row, exports.SessionRow | exports.StepsRow | exports.AdviceRow | exports.OfferedRow):
         item = Restore(tenant, row.subject, what, row.session, value)  # type: ignore[arg-type]
         return "events", (tenant, row.subject, row.session), item
     item = Restore(tenant, row.subject, what, getattr(row, "name", ""), value)  # type: ignore[arg-type]

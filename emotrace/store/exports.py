@@ -11,11 +11,13 @@ from emotrace.schemas.states import Step
 from emotrace.schemas.stored.learning import ContextWeights
 from emotrace.schemas.stored.memories import Arc, Memory
 from emotrace.schemas.stored.sessions import SessionRecord
+from emotrace.schemas.stored.troubles import LessonEdit
 from emotrace.store import keys
 from emotrace.store.keys import SubjectKeys
+from emotrace.store.lessons import StoredLessons
 from emotrace.store.memories import decode_arc, read_memories, scan_hash
 from emotrace.store.meta import read_meta
-from emotrace.store.sessions import decode_session, decode_step, session_names
+from emotrace.store.sessions import decode_session, decode_step, fixes_in, offered_fixes, session_names
 from emotrace.store.tenants import read_settings
 from emotrace.store.weights import all_weights
 
@@ -53,6 +55,18 @@ class AdviceRow(_Row):
     value: tuple[str, str]
 
 
+class OfferedRow(_Row):
+    subject: str
+    session: str
+    # By the digest of an alert's event: when fixes were offered for it, and their ids.
+    value: dict[str, str]
+
+
+class LessonRow(_Row):
+    subject: str
+    value: LessonEdit
+
+
 class MemoryRow(_Row):
     subject: str
     value: Memory
@@ -78,7 +92,9 @@ class End(_Row):
     rows: int
 
 
-Content = SessionRow | StepsRow | AdviceRow | MemoryRow | ArcRow | PartRow | WeightsRow
+Content = (
+    SessionRow | StepsRow | AdviceRow | OfferedRow | LessonRow | MemoryRow | ArcRow | PartRow | WeightsRow
+)
 decode_row = msgspec.json.Decoder(Header | Content | End).decode
 
 
@@ -94,7 +110,7 @@ def subjects(redis: Redis, tenant: str | None) -> list[SubjectKeys]:
     """Those of one tenant, or of all."""
     found = {
         key.rpartition(b":")[0]
-        for name in ("sessions", "arcs", "parts")
+        for name in ("sessions", "arcs", "parts", "lessons")
         for key in redis.scan_iter(keys.subject_pattern(tenant, name), count=5_000)
         if key.endswith(f"}}:{name}".encode())
     }
@@ -119,6 +135,7 @@ def _rows(redis: Redis, tenant: str) -> Iterator[Content]:
         for names in session_names(redis, where):
             for name in names:
                 yield from _session_rows(redis, where, name)
+        yield from (LessonRow(subject, edit) for edit in StoredLessons(redis, where).edits().values())
         yield from (MemoryRow(subject, memory) for page in memory_pages(redis, where) for memory in page)
         yield from (ArcRow(subject, decode_arc(value)) for _, value in _fields(redis, where.arcs))
         yield from (PartRow(subject, name.decode(), value) for name, value in _fields(redis, where.parts))
@@ -133,12 +150,14 @@ def _session_rows(redis: Redis, where: SubjectKeys, name: str) -> Iterator[Conte
     with redis.pipeline() as pipeline:
         pipeline.hget(where.sessions, name)
         pipeline.lrange(where.steps(name), 0, -1)
-        pipeline.hget(where.now(name), "advice")
+        pipeline.hgetall(where.now(name))
         pipeline.hget(where.advised, where.now(name))
-        session, steps, advice, fixes = pipeline.execute()
+        session, steps, now, fixes = pipeline.execute()
     if session:
         yield SessionRow(where.subject, name, decode_session(session))
         for start in range(0, len(steps), _STEPS_A_ROW):
             yield StepsRow(where.subject, name, [decode_step(s) for s in steps[start : start + _STEPS_A_ROW]])
-        if advice and fixes:
-            yield AdviceRow(where.subject, name, (advice.decode(), fixes.decode()))
+        if fixes and (advice := fixes_in(now)):
+            yield AdviceRow(where.subject, name, (advice, fixes.decode()))
+        if offered := offered_fixes(now):
+            yield OfferedRow(where.subject, name, offered)

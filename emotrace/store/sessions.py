@@ -1,20 +1,25 @@
 """Sessions as `detect` keeps them: the running state, the steps, the `now` hash and the lists they are on."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from hashlib import blake2b
 from typing import Any
 
 import msgspec
 from redis import Redis
 
+from emotrace.schemas.masking import mask_shared
 from emotrace.schemas.states import Alert, Step
+from emotrace.schemas.stored.memories import Memory
 from emotrace.schemas.stored.sessions import SessionRecord
 from emotrace.store import keys
 from emotrace.store.backend.writes import Writes
 from emotrace.store.keys import SubjectKeys
+from emotrace.store.memories import decode_arc, decode_memory
 
 MOST_STEPS = 100_000
+_LATEST_OPEN = 2_000
+_OFFERED = "offered:"
 # Stuck first. A session has no state where the emotional space is off.
 GROUPS = ("stuck", "frustrated", "confused", "uncertain", "insight", "breakthrough", "confident", "none")
 
@@ -33,14 +38,15 @@ def read_sessions(redis: Redis, where: SubjectKeys, names: Sequence[str]) -> dic
     return {name: decode_session(value) for name, value in zip(names, stored, strict=True) if value}
 
 
-def read_now(redis: Redis, where: SubjectKeys, session: str) -> dict[str, Any]:
+def read_now(redis: Redis, where: SubjectKeys, session: str, personal: bool = True) -> dict[str, Any]:
+    """The advice is masked again, since an earlier release may have written it."""
     stored: Any = redis.hmget(where.now(session), ["state", "intensity", "stuck", "advice"])
     state, intensity, stuck, advice = (value.decode() if value else "" for value in stored)
     return {
         "state": state or None,
         "intensity": float(intensity) if state else None,
         "stuck": stuck == "1",
-        "advice": advice,
+        "advice": advice and mask_shared(advice, personal),
     }
 
 
@@ -66,11 +72,79 @@ def session_names(redis: Redis, where: SubjectKeys, after: str | None = None) ->
 
 
 def give_advice(
-    writes: Writes, where: SubjectKeys, name: str, session: SessionRecord, text: str, fixes: str
+    writes: Writes,
+    where: SubjectKeys,
+    name: str,
+    session: SessionRecord,
+    text: str,
+    fixes: str,
+    time: float | None = None,
 ) -> None:
-    """Takes effect only if the session's alert still stands. `fixes` are the ids that `text` quotes."""
+    """Takes effect only if the session's alert still stands. `fixes` are the ids that `text` quotes.
+
+    With a `time`, the offer is kept after the alert has cleared.
+    """
     if alert := session.stuck_alert:
-        writes.add("ADVISE", where.now(name), alert_id(where, name, alert), where.advised, text, fixes)
+        offer = [] if time is None else [_OFFERED + keys.digest(alert.event), f"{time} {fixes}"]
+        writes.add(
+            "ADVISE", where.now(name), alert_id(where, name, alert), where.advised, text, fixes, *offer
+        )
+
+
+def quotable_fixes(redis: Redis, writes: Writes, where: SubjectKeys, fixes: Sequence[Memory]) -> list[Memory]:
+    """As they are stored now. `writes` is refused if one has been erased or has failed by its commit."""
+    quotable = []
+    for fix in fixes:
+        fields = ((where.memories, fix.id), (where.arcs, keys.digest(fix.session)))
+        stored: Any = [redis.hget(*field) for field in fields]
+        if all(stored) and decode_arc(stored[1]).outcome != "failure":
+            quotable.append(decode_memory(stored[0]))
+            for field, value in zip(fields, stored, strict=True):
+                writes.only_if(*field, value)
+    return quotable
+
+
+def has_fixes(redis: Redis, where: SubjectKeys, name: str) -> bool:
+    """Whether the session's advice quotes any."""
+    return bool(redis.hexists(where.advised, where.now(name)))
+
+
+def fixes_in(now: Mapping[bytes, bytes]) -> str:
+    """The part of the advice in a `now` hash that quotes fixes."""
+    return now.get(b"advice", b"")[int(now.get(b"split", 0)) :].decode()
+
+
+def offered_fixes(now: Mapping[bytes, bytes]) -> dict[str, str]:
+    """From a `now` hash: by the digest of an alert's event, when fixes were offered, and their ids."""
+    return {
+        name.decode().removeprefix(_OFFERED): value.decode()
+        for name, value in sorted(now.items())
+        if name.startswith(_OFFERED.encode())
+    }
+
+
+def restore_offered(writes: Writes, where: SubjectKeys, name: str, offered: Mapping[str, str]) -> None:
+    fields = [part for alert, offer in offered.items() for part in (_OFFERED + alert, offer)]
+    writes.add_many("HSET", where.now(name), fields)
+
+
+def open_before(redis: Redis, partition: int, before: float, most: int) -> list[list[str]]:
+    """The tenant, subject and name of a partition's open sessions that have been silent the longest."""
+    refs: Any = redis.zrangebyscore(keys.open_sessions(partition), "-inf", before, 0, most)
+    return list(map(keys.split_ref, refs))
+
+
+def latest_open(
+    redis: Redis, partition: int, wanted: Callable[[SubjectKeys], bool] = bool
+) -> Iterator[tuple[SubjectKeys, str, SessionRecord]]:
+    """Those of a partition's open sessions that were heard from last, of the subjects that are `wanted`."""
+    refs: Any = redis.zrange(keys.open_sessions(partition), -_LATEST_OPEN, -1)
+    subjects = defaultdict(list)
+    for tenant, subject, name in map(keys.split_ref, refs):
+        subjects[tenant, subject].append(name)
+    for key, names in subjects.items():
+        if wanted(where := keys.subject_keys(*key)):
+            yield from ((where, name, each) for name, each in read_sessions(redis, where, names).items())
 
 
 class SessionWrites:

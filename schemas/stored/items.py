@@ -9,6 +9,7 @@ from emotrace.schemas.states import AlertKind, Reading, State
 from emotrace.schemas.stored.affect import Appraisal
 from emotrace.schemas.stored.edits import Author, Block, Edit, Fact
 from emotrace.schemas.stored.memories import Arc, Memory, MemoryKind
+from emotrace.schemas.stored.troubles import LessonEdit
 
 
 class _Item(Struct, tag=True, omit_defaults=True, gc=False):
@@ -110,17 +111,58 @@ class Revise(_Item):
     edits: list[Edit] = field(default_factory=list)
 
 
+class EditLesson(_Item):
+    """Write, correct, pin or retire a lesson; or erase all that people did to it."""
+
+    tenant: str
+    subject: str
+    edit: LessonEdit
+    erase: bool = False
+
+
+class LessonsShown(_Item):
+    """Advice or a briefing was put before the model. With no `lessons`, it was the latest advice."""
+
+    tenant: str
+    subject: str
+    session: str
+    what: Literal["advice", "briefing"] = "advice"
+    lessons: list[str] = field(default_factory=list)
+
+
+class Readvise(_Item):
+    """These sessions are in trouble, and the lessons for it have changed since they were advised."""
+
+    tenant: str
+    subject: str
+    sessions: list[str]
+
+
 class Restore(_Item):
     """One row of an export; `value` is as the store holds it."""
 
     tenant: str
     subject: str
-    what: Literal["session", "steps", "advice", "memory", "arc", "part", "weights"]
+    what: Literal["session", "steps", "advice", "offered", "lesson", "memory", "arc", "part", "weights"]
     name: str
     value: bytes
 
 
-Item = Tick | Forwarded | Erase | Draft | Feedback | Confirm | ResetWeights | EditBlock | Revise | Restore
+Item = (
+    Tick
+    | Forwarded
+    | Erase
+    | Draft
+    | Feedback
+    | Confirm
+    | ResetWeights
+    | EditBlock
+    | Revise
+    | Restore
+    | EditLesson
+    | LessonsShown
+    | Readvise
+)
 
 
 class StateNotice(Struct, gc=False):

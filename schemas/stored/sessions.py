@@ -6,6 +6,7 @@ from emotrace.schemas.states import Alert
 from emotrace.schemas.stored.attempts import Attempt
 from emotrace.schemas.stored.echoes import Echoes
 from emotrace.schemas.stored.tracker import Tracker
+from emotrace.schemas.stored.troubles import Offer, Troubles
 
 
 class SessionRecord(Struct, omit_defaults=True):
@@ -18,6 +19,10 @@ class SessionRecord(Struct, omit_defaults=True):
     # Where it is listed and counted, as of the last commit.
     group: str = ""
     open: bool = False
+    troubles: Troubles = field(default_factory=Troubles)
+    offers: list[Offer] = field(default_factory=list)
+    # Whether advice is kept from it; None if it began while advice was kept from no session.
+    withheld: bool | None = None
 
     @property
     def stuck_alert(self) -> Alert | None:

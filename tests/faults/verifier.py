@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from emotrace.store import keys
 from emotrace.store.memories import decode_memory
-from emotrace.store.sessions import decode_step
+from emotrace.store.sessions import decode_session, decode_step
 from emotrace.store.weights import decode_weights
 from tests.faults.workload import ERASED
 from tests.support.inspection import keys_holding
@@ -34,6 +34,8 @@ _PASSING = (
     "advised",
     "erasures",
 )
+_PASSING += ("trouble", "tried", "taught", "learned")
+_ADVICE = (b"advice", b"split", b"offered:")
 
 
 class Verdict(Struct):
@@ -88,7 +90,9 @@ def _essentials(name, value):
     if isinstance(value, set):
         return dict.fromkeys(map(repr, value), True)
     essence = {
-        "sessions": lambda stored: _unpack(stored) | {"arrived": 0},
+        "sessions": lambda stored: (
+            _unpack(stored) | {"arrived": 0, "offers": [], "troubles": _troubles(stored)}
+        ),
         "memories": lambda stored: _memory(decode_memory(stored)),
         "weights": lambda stored: decode_weights(stored).learned.observations,
         "parts": _part,
@@ -96,7 +100,12 @@ def _essentials(name, value):
         "parts after an erasure": lambda stored: len(list(filter(None, _unpack(stored)["recent"]))),
         "tally": lambda count: int(count) or None,
     }.get(name, bytes)
-    return {repr(field): essence(stored) for field, stored in value.items() if field != b"advice"}
+    return {repr(field): essence(stored) for field, stored in value.items() if not field.startswith(_ADVICE)}
+
+
+def _troubles(stored):
+    met = decode_session(stored).troubles.met.values()
+    return [msgspec.structs.replace(trouble, first=0, last=0) for trouble in met]
 
 
 def _memory(memory):

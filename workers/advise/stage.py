@@ -1,31 +1,58 @@
-"""The `advise` stage: for a session that is stuck, look up what worked before the agent asks."""
+"""The `advise` stage: for a session that is stuck, look up what worked before the agent asks.
+
+Advice takes effect only while its alert stands, and giving it twice changes nothing. So it is written as soon
+as it is found, outside the batch's commit, and sought again whenever the subject has new fixes.
+"""
 
 import time
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any
+from functools import cached_property
 
 from emotrace import metrics
-from emotrace.recall.fixes import advice_text, rank_fixes
+from emotrace.recall.filters import allowed
+from emotrace.recall.fixes import rank_fixes
 from emotrace.recall.service import session_query
-from emotrace.schemas.requests import RecallRequest
-from emotrace.schemas.stored.items import AlertNotice
+from emotrace.schemas.requests import RecallRequest, Where
+from emotrace.schemas.stored.items import AlertNotice, Item
 from emotrace.schemas.stored.sessions import SessionRecord
-from emotrace.store import keys
+from emotrace.scoring.fixes.advice import fixes_text
 from emotrace.store.backend.checkpoints import checkpoint_field, read_checkpoints
+from emotrace.store.backend.writes import Writes
 from emotrace.store.keys import SubjectKeys, subject_keys
-from emotrace.store.memories import decode_arc, decode_memory
-from emotrace.store.sessions import alert_id, give_advice, read_sessions
+from emotrace.store.sessions import (
+    alert_id,
+    give_advice,
+    has_fixes,
+    latest_open,
+    quotable_fixes,
+    read_sessions,
+)
+from emotrace.store.tenants import read_settings
 from emotrace.streams.topics import partition_of
 from emotrace.workers.runtime.stage import Effects, Entry, Stage
 
 _CANDIDATES = 8
 _PATIENCE_SECONDS = 3.0
+# How long one round of looking again may take from new alerts.
+_ROUND_SECONDS = 0.25
+# In place of a count of fixes: the session has not been looked at; it must be looked at again.
+_NEW, _AGAIN = -1, -2
 
 
 class Advise(Stage):
     name = "advise"
     batch_size = 200
+
+    @cached_property
+    def _waiting(self) -> dict[tuple[str, str], dict[str, int]]:
+        """Stuck sessions by tenant and subject, each with how many fixes there were when it last looked."""
+        waiting: dict[tuple[str, str], dict[str, int]] = defaultdict(dict)
+        for partition in range(self.resources.partitions["events"]):
+            for where, name, session in latest_open(self.redis, partition, self._is_mine):
+                if session.stuck_alert and not has_fixes(self.redis, where, name):
+                    waiting[where.tenant, where.subject][name] = 0
+        return waiting
 
     def process(self, entries: Sequence[Entry], effects: Effects) -> None:
         subjects: dict[tuple[str, str], dict[str, AlertNotice]] = defaultdict(dict)
@@ -35,49 +62,100 @@ class Advise(Stage):
                 subjects[notice.tenant, notice.subject][notice.session] = notice
         deadline = time.monotonic() + _PATIENCE_SECONDS
         for key, notices in subjects.items():
-            where = subject_keys(*key)
-            stuck = self._still_stuck(where, notices, deadline)
-            if stuck:
-                self._await_fixes(where, deadline)
-            for name, session in stuck.items():
-                self._advise(where, name, session, effects)
+            self._await_alerts(subject_keys(*key), notices, deadline)
+            self._waiting[key].update(dict.fromkeys(notices, _NEW))
+        behind = self._fixes_are_due()
+        for key, notices in subjects.items():
+            self._look(key, list(notices))
+        if behind:
+            for key, notices in subjects.items():
+                self._waiting[key].update({name: _AGAIN for name in notices if name in self._waiting[key]})
+        # Fixes that were drafted before the alert may be about to be stored. A new alert goes first.
+        while (
+            (behind := self._fixes_are_due())
+            and not self._has_news(entries[-1])
+            and not self._waited(deadline)
+        ):
+            pass
+        if not behind:
+            self._look_again(time.monotonic() + _PATIENCE_SECONDS)
 
-    def _still_stuck(
-        self, where: SubjectKeys, notices: dict[str, AlertNotice], deadline: float
-    ) -> dict[str, SessionRecord]:
+    def due(self, now: float) -> list[Item]:
+        self._look_again(time.monotonic() + _ROUND_SECONDS)
+        return []
+
+    def _is_mine(self, where: SubjectKeys) -> bool:
+        return (
+            partition_of(self.resources.partitions["alerts"], where.tenant, where.subject) == self.partition
+        )
+
+    def _await_alerts(self, where: SubjectKeys, notices: dict[str, AlertNotice], deadline: float) -> None:
         """`detect` sends an alert before it commits, so its session may not show it for a moment."""
         while True:
             sessions = read_sessions(self.redis, where, list(notices))
             known = {alert_id(where, name, a) for name, each in sessions.items() for a in each.tracker.alerts}
             if all(n.id.partition("-")[0] in known for n in notices.values()) or self._waited(deadline):
-                return {name: session for name, session in sessions.items() if session.stuck_alert}
+                return
 
-    def _await_fixes(self, where: SubjectKeys, deadline: float) -> None:
-        """Give `remember` a moment to store the fixes that were drafted before the alert."""
-        count = self.resources.partitions["memories"]
-        field = checkpoint_field("memories", partition_of(count, where.tenant, where.subject))
-        drafted = max(checkpoint.sent.get(field, 0) for checkpoint in read_checkpoints(self.redis).values())
-        while read_checkpoints(self.redis)[field].offset < drafted and not self._waited(deadline):
-            pass
+    def _fixes_are_due(self) -> bool:
+        """Whether `remember` has yet to store drafts on a partition that a waiting subject uses."""
+        count, checkpoints = self.resources.partitions["memories"], read_checkpoints(self.redis)
+        fields = {
+            checkpoint_field("memories", partition_of(count, *key))
+            for key, some in self._waiting.items()
+            if some
+        }
+        sent = [(field, each.sent.get(field, 0)) for each in checkpoints.values() for field in fields]
+        return any(checkpoints[field].offset < end for field, end in sent)
+
+    def _has_news(self, last: Entry) -> bool:
+        field = checkpoint_field("alerts", self.partition)
+        return any(
+            each.sent.get(field, 0) > last.offset + 1 for each in read_checkpoints(self.redis).values()
+        )
 
     def _waited(self, deadline: float) -> bool:
         return time.monotonic() > deadline or self.resources.stopping.wait(0.005)
 
-    def _advise(self, where: SubjectKeys, name: str, session: SessionRecord, effects: Effects) -> None:
+    def _look_again(self, deadline: float) -> None:
+        """Subjects and sessions take turns, so that each has one however short the rounds."""
+        for key in list(self._waiting):
+            self._waiting[key] = sessions = self._waiting.pop(key)
+            self._look(key, list(sessions), deadline)
+            if not sessions:
+                del self._waiting[key]
+            if time.monotonic() > deadline:
+                return
+
+    def _look(self, key: tuple[str, str], names: list[str], deadline: float = float("inf")) -> None:
+        where, waiting = subject_keys(*key), self._waiting[key]
+        sessions = {
+            n: each
+            for n, each in read_sessions(self.redis, where, names).items()
+            if each.stuck_alert and not each.withheld
+        }
+        for name in set(names) - set(sessions):
+            del waiting[name]
+        if not sessions:
+            return
+        with self.resources.indexes.open(where) as index:
+            fixes = int(allowed(index, ("fix",), Where()).sum())
+        for name, session in sessions.items():
+            if waiting[name] != fixes and time.monotonic() < deadline:
+                found = self._advise(where, name, session)
+                if (looked := waiting.pop(name)) == _NEW:
+                    metrics.ADVICE.labels("found" if found else "none").inc()
+                if looked == _NEW or not found:
+                    waiting[name] = _AGAIN if found is None else fixes
+
+    def _advise(self, where: SubjectKeys, name: str, session: SessionRecord) -> bool | None:
+        """Whether there is a precedent; None if one changed meanwhile."""
         request = RecallRequest(subject=where.subject, session=name, kind=["fix"], k=_CANDIDATES)
         with self.resources.indexes.open(where) as index:
             hits = rank_fixes(index, session_query(request, session), self.resources.embedder, {}).hits
-        fixes = []
-        for hit in hits:
-            # Quoted as they stand at the commit, so that none was erased or has failed in the meantime.
-            fields = ((where.memories, hit.memory.id), (where.arcs, keys.digest(hit.memory.session)))
-            stored: Any = [self.redis.hget(*field) for field in fields]
-            if all(stored) and decode_arc(stored[1]).outcome != "failure":
-                fixes.append(decode_memory(stored[0]))
-                for field, value in zip(fields, stored, strict=True):
-                    effects.writes.only_if(*field, value)
-        if fixes:
-            give_advice(
-                effects.writes, where, name, session, advice_text(fixes), " ".join(f.id for f in fixes)
-            )
-        effects.counts[metrics.ADVICE, "found" if fixes else "none"] += 1
+        writes = Writes()
+        fixes = quotable_fixes(self.redis, writes, where, [hit.memory for hit in hits])
+        if not (text := fixes_text(fixes, read_settings(self.redis, where.tenant).mask_personal)):
+            return False
+        give_advice(writes, where, name, session, text, " ".join(fix.id for fix in fixes), time.time())
+        return writes.commit(self.redis) or None

@@ -1,28 +1,12 @@
 """Take one event into its session, and draft the memories that it gives."""
 
 from emotrace.schemas.events import Event
-from emotrace.schemas.states import Step
 from emotrace.schemas.stored.memories import Memory, MemoryKind, memory_id
 from emotrace.schemas.stored.sessions import SessionRecord
 from emotrace.scoring.episode import Observation
 from emotrace.scoring.fixes import mining
 
 _KINDS: dict[str, MemoryKind] = {"user": "message", "agent": "message", "note": "note"}
-_SNIPPET = 200
-
-
-def step_of(event: Event, seen: Observation) -> Step:
-    text, output = event.text or event.input or event.outcome or "", event.output or ""
-    return Step(
-        event.id,
-        event.kind,
-        seen.reading,
-        event.time,
-        event.tool,
-        seen.failed,
-        text[:_SNIPPET],
-        output[:_SNIPPET],
-    )
 
 
 def drafts_of(session: SessionRecord, event: Event, seen: Observation) -> list[Memory]:

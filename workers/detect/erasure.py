@@ -12,10 +12,11 @@ from msgspec.structs import replace
 from emotrace.schemas.stored.items import Erase, Forwarded
 from emotrace.schemas.stored.sessions import SessionRecord
 from emotrace.scoring import episode
-from emotrace.scoring.fixes import mining
+from emotrace.scoring.fixes import mining, troubles
 from emotrace.store import keys
 from emotrace.store.dead_letters import purge_shelves, purge_webhooks
 from emotrace.store.keys import SubjectKeys, subject_keys
+from emotrace.store.lessons import LessonWrites, StoredLessons
 from emotrace.store.sessions import SessionWrites, encode, read_sessions, read_steps, seen_id, session_names
 from emotrace.store.tenants import all_settings
 from emotrace.streams.topics import partition_of
@@ -40,6 +41,7 @@ def erase(stage: Stage, entry: Entry, order: Erase, effects: Effects) -> list[st
             return []
         order = replace(order, sessions=list(sessions))
     writes = SessionWrites(effects.writes, stage.partition)
+    _erase_lessons(stage, where, order, sessions, lessons := LessonWrites(effects.writes, where))
     for name, session in sessions.items():
         if order.memory:
             _scrub(stage, where, name, session, order, effects)
@@ -49,6 +51,7 @@ def erase(stage: Stage, entry: Entry, order: Erase, effects: Effects) -> list[st
             effects.writes.add_many("ZREM", where.seen, ids)
             writes.delete(where, name, session)
     writes.finish()
+    lessons.drop_orphans(edits=order.idle_before is not None)
     effects.writes.add("ORPHANS", where.sessions, where.seen)
     purge_shelves(effects.writes, order.tenant, order.subject, order.sessions)
     purge_webhooks(effects.writes, order.tenant, order.subject, list(sessions))
@@ -84,6 +87,24 @@ def past_retention(stage: Stage, now: float) -> list[Erase]:
             for subject, names in expired.items()
         ]
     return orders
+
+
+def _erase_lessons(
+    stage: Stage, where: SubjectKeys, order: Erase, sessions: dict[str, SessionRecord], writes: LessonWrites
+) -> None:
+    """Lessons quote only tool steps, so the erasure of a message leaves them as they are."""
+    if order.memory and order.memory_kind not in ("fix", "episode"):
+        return
+    writes.withdraw(name for name, session in sessions.items() if session.troubles.met)
+    for name, session in sessions.items():
+        for trouble in session.troubles.met.values():
+            writes.delete(name, trouble)
+        troubles.erase_text(session.troubles)
+        writes.teach(name, "", [], [])
+    if not order.sessions and _is_mine(stage, where, ""):
+        for id in StoredLessons(stage.redis, where).edits():
+            writes.edit(id, None)
+    writes.finish()
 
 
 def _is_mine(stage: Stage, where: SubjectKeys, session: str) -> bool:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -18,10 +18,13 @@ from emotrace.schemas.states import Step
 from emotrace.schemas.stored.echoes import is_echo
 from emotrace.schemas.stored.items import (
     EditBlock,
+    EditLesson,
     Erase,
     Feedback,
     Forwarded,
     Item,
+    LessonsShown,
+    Readvise,
     Restore,
     StateNotice,
     Tick,
@@ -32,16 +35,26 @@ from emotrace.schemas.tenants import TenantSettings
 from emotrace.scoring import episode
 from emotrace.scoring.alerts.calibration import Calibration, parse_calibration
 from emotrace.scoring.episode import Observation, Rules
-from emotrace.store import keys
+from emotrace.scoring.fixes.trial import group_of
 from emotrace.store.keys import SubjectKeys, subject_keys
+from emotrace.store.lessons import decode_edit
 from emotrace.store.recalls import recalls_in
-from emotrace.store.sessions import SessionWrites, decode_session, give_advice, seen_id
+from emotrace.store.sessions import (
+    SessionWrites,
+    decode_session,
+    give_advice,
+    open_before,
+    restore_offered,
+    seen_id,
+)
 from emotrace.store.tenants import read_settings
 from emotrace.streams.topics import partition_of
 from emotrace.workers.detect import drafts, erasure
+from emotrace.workers.detect.teaching import Teaching, Watches, load_watches, out_of_date
 from emotrace.workers.runtime.arcs import draft_of
 from emotrace.workers.runtime.stage import Effects, Entry, Resources, Stage
 
+_EXCERPT_CHARS = 200
 _CACHED_SESSIONS = 20_000
 _CLOSED_BY_A_TICK = 2_000
 
@@ -60,11 +73,17 @@ class Detect(Stage):
         # Open sessions, least recently used first.
         self.cache: dict[_Name, SessionRecord] = {}
 
+    @cached_property
+    def watches(self) -> Watches:
+        return load_watches(self.redis, self.partition)
+
     def process(self, entries: Sequence[Entry], effects: Effects) -> None:
         first = entries[0].item
         if isinstance(first, Erase):
             for name in erasure.erase(self, entries[0], first, effects):
                 self.cache.pop((first.tenant, first.subject, name), None)
+                if not first.memory:
+                    self.watches[first.tenant, first.subject].pop(name, None)
             return
         batch = _Batch(self, effects)
         if isinstance(first, Tick):
@@ -75,8 +94,8 @@ class Detect(Stage):
 
     def due(self, now: float) -> list[Item]:
         idle_before = now - self.resources.settings.idle_seconds
-        idle = self.redis.zrangebyscore(keys.open_sessions(self.partition), "-inf", idle_before, 0, 1)
-        return [*([Tick(idle_before)] if idle else []), *erasure.past_retention(self, now)]
+        ticks = [Tick(idle_before)] if open_before(self.redis, self.partition, idle_before, 1) else []
+        return [*ticks, *erasure.past_retention(self, now), *out_of_date(self.redis, self.watches)]
 
 
 @lru_cache(1)
@@ -96,6 +115,7 @@ class _Open(Struct, gc=False):
     rules: Rules
     seen: set[bytes]
     states: list[object] | None
+    teaching: Teaching
     steps: list[Step] = field(default_factory=list)
     new_ids: list[Any] = field(default_factory=list)
     changed: bool = False
@@ -109,24 +129,31 @@ class _Batch:
         self._partitions = stage.resources.partitions["events"]
         self._settings: dict[str, TenantSettings] = {}
         self._sessions: dict[_Name, _Open] = {}
+        self._teaching: dict[tuple[str, str], Teaching] = {}
         self._kinds: dict[str, int] = defaultdict(int)
         self._states: dict[str, int] = defaultdict(int)
 
     def take(self, entries: Sequence[Entry]) -> None:
-        work: list[tuple[Entry, _Name, Event | Restore, bytes]] = []
+        work: list[tuple[Entry, _Name, Event | Restore | EditLesson | LessonsShown | Readvise, bytes]] = []
         for entry in entries:
             item = self._admit(entry) if entry.foreign or type(entry.item) is Forwarded else entry.item
             if type(item) is Event:
                 work.append((entry, (item.tenant, item.subject, item.session), item, seen_id(item.id)))
             elif type(item) is Restore:
                 work.append((entry, (item.tenant, item.subject, item.name), item, b""))
+            elif type(item) is LessonsShown:
+                work.append((entry, (item.tenant, item.subject, item.session), item, b""))
+            elif type(item) is EditLesson:
+                work.append((entry, (item.tenant, item.subject, ""), item, b""))
+            elif type(item) is Readvise:
+                work += [(entry, (item.tenant, item.subject, name), item, b"") for name in item.sessions]
             elif type(item) is EditBlock:
                 self._effects.send(entry, "memories", (item.tenant, item.subject), item)
         self._load([(name, id) for _, name, _, id in work])
         for entry, name, item, id in work:
             held = self._sessions[name]
-            if isinstance(item, Restore):
-                self._restore(held, item)
+            if not isinstance(item, Event):
+                self._obey(entry, held, item)
             elif id in held.seen:
                 self._effects.counts[metrics.DUPLICATES, "detect"] += 1
             else:
@@ -134,23 +161,28 @@ class _Batch:
                 held.new_ids += (entry.arrived, id)
                 if not is_echo(held.session.echoes, item):
                     self._observe(entry, held, item)
-                held.changed = held.session.tracker.events > 0
+                held.changed |= held.session.tracker.events > 0
+        for key, teaching in self._teaching.items():
+            self._readvise(entries[-1], key, teaching.affected())
 
     def close_idle(self, entry: Entry, tick: Tick) -> None:
-        key = keys.open_sessions(self._stage.partition)
-        refs: Any = self._stage.redis.zrangebyscore(key, "-inf", tick.idle_before, 0, _CLOSED_BY_A_TICK)
-        names = [(tenant, subject, name) for tenant, subject, name in map(keys.split_ref, refs)]
+        idle = open_before(self._stage.redis, self._stage.partition, tick.idle_before, _CLOSED_BY_A_TICK)
+        names = [(tenant, subject, name) for tenant, subject, name in idle]
         self._load([(name, b"") for name in names])
         for held in map(self._sessions.__getitem__, names):
             held.changed = True
             self._announce(entry, held, episode.fall_idle(held.session.tracker, held.rules))
-            self._draft(entry, held, [drafts.closing_draft(held.session, held.name)])
-            self._effects.counts[metrics.EPISODES, "idle"] += 1
+            held.teaching.release(held.name)
+            if held.session.tracker.events:
+                self._draft(entry, held, [drafts.closing_draft(held.session, held.name)])
+                self._effects.counts[metrics.EPISODES, "idle"] += 1
 
     def save(self) -> None:
         effects, cache = self._effects, self._stage.cache
         writes = SessionWrites(effects.writes, self._stage.partition)
         new_ids: dict[str, list[Any]] = defaultdict(list)
+        for teaching in self._teaching.values():
+            teaching.save()
         for name, held in self._sessions.items():
             new_ids[held.where.seen] += held.new_ids
             if held.changed:
@@ -206,18 +238,26 @@ class _Batch:
             settings = self._tenant(key[0])
             rules = Rules(settings.emotional, dict(settings.tool_budgets), self._stage.calibration)
             states = self._effects.notices("states", self._stage.partition)
+            where = subject_keys(*key)
+            if key not in self._teaching:
+                watches, writes = self._stage.watches[key], self._effects.writes
+                self._teaching[key] = Teaching(
+                    self._stage.redis, writes, where, watches, settings.mask_personal
+                )
             for name in names:
                 session = cache.pop((*key, name), None) or (
                     decode_session(stored[name]) if stored[name] else SessionRecord()
                 )
-                self._sessions[*key, name] = _Open(name, subject_keys(*key), session, rules, seen, states)
+                self._sessions[*key, name] = _Open(
+                    name, where, session, rules, seen, states, self._teaching[key]
+                )
 
     def _observe(self, entry: Entry, held: _Open, event: Event) -> None:
         session, tracker = held.session, held.session.tracker
         visited, was_closed = len(tracker.states), tracker.closed
-        session.arrived = entry.arrived
+        self._hear_from(held, entry)
         seen = episode.observe(tracker, event, held.rules)
-        held.steps.append(drafts.step_of(event, seen))
+        held.steps.append(episode.step_of(event, seen, _EXCERPT_CHARS))
         self._kinds[event.kind] += 1
         if reading := seen.reading:
             self._states[reading.state] += 1
@@ -225,6 +265,8 @@ class _Batch:
                 held.states.append(StateNotice.of(event, reading))
         if seen.raised or seen.cleared:
             self._announce(entry, held, seen)
+        if waiting := held.teaching.observe(held.name, session, event, seen.failed):
+            self._readvise(entry, (event.tenant, event.subject), waiting)
         memories = drafts.drafts_of(session, event, seen)
         if memories or len(tracker.states) > visited or (reading and reading.state == "breakthrough"):
             self._draft(entry, held, memories)
@@ -232,6 +274,33 @@ class _Batch:
             self._effects.counts[metrics.EPISODES, event.outcome] += not was_closed
             if event.outcome != "unknown" and self._tenant(event.tenant).outcome_feedback:
                 self._credit_recalls(entry, held, event.outcome == "success")
+
+    def _hear_from(self, held: _Open, entry: Entry) -> None:
+        if not held.session.arrived:
+            share = self._tenant(held.where.tenant).withhold_share
+            held.session.withheld = group_of(held.where.subject, held.name, share)
+        held.session.arrived = entry.arrived
+
+    def _readvise(self, entry: Entry, key: tuple[str, str], names: list[str]) -> None:
+        if absent := [name for name in names if (*key, name) not in self._sessions]:
+            self._load([((*key, name), b"") for name in absent])
+        for name in names:
+            held = self._sessions[*key, name]
+            held.changed |= held.teaching.advise(name, held.session, entry.arrived)
+
+    def _obey(self, entry: Entry, held: _Open, item: Restore | EditLesson | LessonsShown | Readvise) -> None:
+        if isinstance(item, Readvise):
+            self._readvise(entry, (item.tenant, item.subject), [held.name])
+        elif isinstance(item, EditLesson):
+            held.teaching.edit(item)
+        elif isinstance(item, Restore):
+            self._restore(entry, held, item)
+        elif held.session.arrived or item.what == "briefing":
+            # A briefing comes before the session's first event.
+            if not held.session.arrived:
+                self._hear_from(held, entry)
+            held.teaching.note_shown(held.name, held.session, item, entry.arrived)
+            held.changed = True
 
     def _announce(self, entry: Entry, held: _Open, seen: Observation) -> None:
         held.alerted = True
@@ -257,17 +326,25 @@ class _Batch:
             )
             self._effects.send(entry, "feedback", (where.tenant,), feedback)
 
-    def _restore(self, held: _Open, item: Restore) -> None:
+    def _restore(self, entry: Entry, held: _Open, item: Restore) -> None:
+        if item.what == "lesson":
+            held.teaching.edit(EditLesson(item.tenant, item.subject, decode_edit(item.value)))
+            return
         held.changed = held.alerted = True
         if item.what == "session":
             restored = decode_session(item.value)
             restored.group, restored.open = held.session.group, held.session.open
+            held.teaching.replace(held.name, held.session, restored)
             held.session, held.steps = restored, []
+            held.teaching.advise(held.name, restored, entry.arrived)
             self._effects.writes.add("UNLINK", held.where.steps(held.name))
         elif item.what == "steps":
             steps = msgspec.msgpack.decode(item.value, type=list[Step])
             held.steps += steps
             held.seen.update(seen_id(step.event) for step in steps)
             held.new_ids += [x for step in steps for x in (held.session.arrived, seen_id(step.event))]
+        elif item.what == "offered":
+            offered = msgspec.msgpack.decode(item.value, type=dict[str, str])
+            restore_offered(self._effects.writes, held.where, held.name, offered)
         else:
             held.advice = msgspec.msgpack.decode(item.value, type=tuple[str, str])

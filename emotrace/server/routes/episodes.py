@@ -10,10 +10,13 @@ from pydantic import Field
 from redis import Redis
 
 from emotrace.errors import EmotraceError
+from emotrace.recall.offers import read_offers
 from emotrace.schemas.events import Outcome
+from emotrace.schemas.masking import mask_shared
 from emotrace.schemas.requests import Body, Name, PageSize
 from emotrace.schemas.states import Alert, State, Step
 from emotrace.schemas.stored.sessions import SessionRecord
+from emotrace.schemas.stored.troubles import Trouble
 from emotrace.schemas.times import format_time
 from emotrace.scoring.episode import trajectory
 from emotrace.server import answers
@@ -41,30 +44,37 @@ class _EpisodeListing(Body):
 @router.get("/v1/now", response_model=answers.Now)
 def get_now(app: App, caller: Reader, subject: Name, session: Name) -> Response:
     """A session's present state and advice: the Redis lookup, over HTTP."""
-    return as_json(read_now(app.redis, subject_keys(caller.tenant, subject), session))
+    return as_json(
+        read_now(app.redis, subject_keys(caller.tenant, subject), session, caller.settings.mask_personal)
+    )
 
 
 @router.get("/v1/episode", response_model=answers.Episode)
 def get_episode(app: App, caller: Reader, subject: Name, session: Name) -> Response:
     """The record of one session. An unknown session is one of no events."""
-    where = subject_keys(caller.tenant, subject)
-    with app.redis.pipeline() as pipeline:
+    where, personal = subject_keys(caller.tenant, subject), caller.settings.mask_personal
+    with app.redis.pipeline(transaction=False) as pipeline:
         pipeline.hget(where.sessions, session)
         pipeline.lrange(where.steps(session), 0, -1)
-        pipeline.hget(where.now(session), "advice")
+        pipeline.hgetall(where.now(session))
         pipeline.hget(where.parts, session_part(session, "alerts"))
-        stored, rows, advice, later_alerts = pipeline.execute()
+        stored, rows, now, later_alerts = pipeline.execute()
     held, steps = decode_session(stored) if stored else SessionRecord(), [decode_step(row) for row in rows]
     # A session stored before calls were counted has only its steps to show them.
     held.tracker.tool_calls = max(held.tracker.tool_calls, sum(step.kind == "tool" for step in steps))
     held.tracker.failed_calls = max(held.tracker.failed_calls, sum(step.failed for step in steps))
+    # Steps that an earlier release stored have no risk.
+    scored = held.tracker.steps > 0
     return as_json(
         summary(where, session, held, later_alerts)
         | {
-            "states": [{"event": s.event, **msgspec.to_builtins(s.reading)} for s in steps if s.reading],
+            "states": [_state(step, scored) for step in steps if step.reading],
             "steps": [_step(step) for step in steps],
             "trajectory": trajectory(held.tracker).tolist() if held.tracker.reading else None,
-            "advice": (advice or b"").decode(),
+            "advice": mask_shared(now.get(b"advice", b"").decode(), personal),
+            "withheld": bool(held.withheld),
+            "offers": read_offers(app.redis, where, held, now, personal),
+            "troubles": [_trouble(trouble) for trouble in held.troubles.met.values()],
         }
     )
 
@@ -116,9 +126,24 @@ def summary(
     }
 
 
+def _state(step: Step, scored: bool) -> dict[str, Any]:
+    return {
+        "event": step.event,
+        **msgspec.to_builtins(step.reading),
+        **({"risk": step.risk} if scored else {}),
+    }
+
+
 def _step(step: Step) -> dict[str, Any]:
-    fields = {name: getattr(step, name) for name in ("event", "kind", "tool", "failed", "text", "output")}
+    fields = {
+        name: getattr(step, name) for name in ("event", "kind", "tool", "failed", "text", "output", "risk")
+    }
     return fields | {"time": None if step.time is None else format_time(step.time)}
+
+
+def _trouble(trouble: Trouble) -> dict[str, Any]:
+    names = ("signature", "error", "tool", "event", "own", "loop", "over", "failures", "steps", "tokens")
+    return {name: getattr(trouble, name) for name in names} | {"repaired": trouble.repaired}
 
 
 def _after(cursor: str | None) -> str | None:

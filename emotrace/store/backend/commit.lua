@@ -56,33 +56,62 @@ function own.ORPHANS(owner, ...)
   if call('EXISTS', owner) == 0 then call('UNLINK', ...) end
 end
 
+-- Advice is lessons, then from byte `split` on, fixes. A part that is nil stays.
+local function put_advice(now, lessons, fixes)
+  local held = call('HMGET', now, 'advice', 'split')
+  local advice, split = held[1] or '', tonumber(held[2]) or 0
+  lessons = lessons or advice:sub(1, split)
+  call('HSET', now, 'advice', lessons .. (fixes or advice:sub(split + 1)), 'split', #lessons)
+end
+
 -- Name the alert that a session's advice answers. Advice for another one goes.
 function own.SET_ALERT(now, advised, alert)
   if call('HGET', now, 'alert') == alert then return end
-  call('HSET', now, 'alert', alert, 'advice', '')
+  call('HSET', now, 'alert', alert)
+  put_advice(now, nil, '')
   call('HDEL', advised, now)
 end
 
--- Advice is given only while its alert stands.
-function own.ADVISE(now, alert, advised, advice, ids)
+-- Advice is given only while its alert stands. Further fields of `now` may be set with it.
+function own.ADVISE(now, alert, advised, advice, ids, ...)
   if not guards_hold or call('HGET', now, 'alert') ~= alert then return end
-  call('HSET', now, 'advice', advice)
+  put_advice(now, nil, advice)
+  if ... then call('HSET', now, ...) end
   call('HSET', advised, now, ids)
 end
 
--- Withdraw all advice that quotes one of these memories.
-function own.UNADVISE(advised, ...)
-  local gone, given = {}, call('HGETALL', advised)
-  for _, id in ipairs({...}) do gone[id] = true end
+-- Lessons are given only if each record that they quote, as a key and a field, is still there.
+-- The first of the ids stands for the advice as a whole: while it is the same, the text stays.
+function own.TEACH(now, taught, lessons, ids, ...)
+  local records, given = {...}, call('HGET', taught, now)
+  for i = 1, #records, 2 do
+    if call('HEXISTS', records[i], records[i + 1]) == 0 then lessons = '' end
+  end
+  if lessons == '' then
+    if call('HDEL', taught, now) == 1 then put_advice(now, '', nil) end
+  elseif not given or given:match('%S+') ~= ids:match('%S+') then
+    put_advice(now, lessons, nil)
+    call('HSET', taught, now, ids)
+  end
+end
+
+-- Withdraw one part of all advice that `index` lists under one of the ids.
+local function withdraw(index, ids, lessons, fixes)
+  local gone, given = {}, call('HGETALL', index)
+  for _, id in ipairs(ids) do gone[id] = true end
   for i = 1, #given, 2 do
     for id in given[i + 1]:gmatch('%S+') do
       if gone[id] then
-        call('HSET', given[i], 'advice', '')
-        call('HDEL', advised, given[i])
+        put_advice(given[i], lessons, fixes)
+        call('HDEL', index, given[i])
       end
     end
   end
 end
+
+function own.UNADVISE(advised, ...) withdraw(advised, {...}, nil, '') end
+
+function own.UNTEACH(taught, ...) withdraw(taught, {...}, '', nil) end
 
 for _, guard in ipairs(cmsgpack.unpack(ARGV[5])) do
   if (call('HGET', guard[1], guard[2]) or '') ~= guard[3] then guards_hold = false end

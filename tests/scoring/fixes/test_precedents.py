@@ -1,13 +1,14 @@
 import pytest
 
 from emotrace.models.loading import load_embedder
-from emotrace.recall.fixes import advice_text, rank_fixes
+from emotrace.recall.fixes import rank_fixes
 from emotrace.recall.index.subject import SubjectIndex
 from emotrace.recall.query import Query
 from emotrace.schemas.events import Event
 from emotrace.schemas.requests import Where
 from emotrace.schemas.stored.attempts import Attempt
 from emotrace.schemas.stored.memories import Arc
+from emotrace.scoring.fixes.advice import fixes_text
 from emotrace.scoring.fixes.mining import embedding_texts, follow
 from emotrace.scoring.vectors import quantize
 from tests.scoring.fixes.runs import CERTIFICATE, EXPIRED, FULL_DISK, INVOICES, fails, placed, user, works
@@ -132,5 +133,5 @@ def test_advice_gives_each_distinct_fix_once(store):
     store.add("b", CERTIFICATE)
     fixes = [hit.memory for hit in store.rank(CERTIFICATE[:2]).hits]
     assert len(fixes) == 2
-    assert advice_text(fixes).count("Worked: shell: certbot renew") == 1
-    assert advice_text([]) == ""
+    assert fixes_text(fixes).count("shell: certbot renew") == 1
+    assert fixes_text([]) == ""

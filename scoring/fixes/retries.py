@@ -1,0 +1,159 @@
+"""Whether a later command is another try at one that failed, as opposed to other work."""
+
+import re
+from collections.abc import Sequence
+from typing import Literal
+
+from emotrace.scoring.fixes.commands import Command, bare
+
+Likeness = Literal["same", "other program"]
+
+_WORD = re.compile(r"[A-Za-z_]\w+|\d{3,}")
+_CONSTRAINT = re.compile(r"(?<=[\w.\]])(?:[=<>~!]=?|@)[\d=].*|\[[\w,]+\]")
+_NUMBER = re.compile(r"[\d.]+[smh]?")
+_COMMON = frozenset(
+    [
+        "test",
+        "tests",
+        "py",
+        "js",
+        "ts",
+        "src",
+        "lib",
+        "bin",
+        "spec",
+        "run",
+        "main",
+        "app",
+        "code",
+        "home",
+        "usr",
+        "tmp",
+    ]
+)
+# With one of these, a test run leaves some tests out.
+_NARROWING = ("-k", "--deselect", "--ignore", "--collect-only", "--co", "--dry-run", "-DskipTests", "-run")
+
+
+def words_of(text: str) -> set[str]:
+    return set(_WORD.findall(text.lower()))
+
+
+def stem(operand: str) -> str:
+    """An operand without its version or extras.
+
+    >>> stem("numpy==1.24"), stem(".[test]"), stem("./tests/")
+    ('numpy', '.', 'tests')
+    """
+    return _CONSTRAINT.sub("", operand).removeprefix("./").rstrip("/").lower() or "."
+
+
+def is_named(word: str, error: str) -> bool:
+    """Whether the error quotes this word, or the value or the flag in it."""
+    word, error = bare(word).lower(), error.lower()
+    name, _, value = word.partition("=")
+    return any(
+        len(part) > 1 and part in error and re.search(rf"(?<![\w-]){re.escape(part)}(?![\w-])", error)
+        for part in (stem(word), name if name.startswith("-") else value)
+    )
+
+
+def culprit_of(commands: Sequence[Command], error: str) -> int:
+    """The command that the error names, else the last that does any work."""
+    named = words_of(error)
+    ranks = [
+        (
+            command.role == "sets" and error.startswith(f"{command.program}:"),
+            command.role not in ("sets", "looks", "records"),
+            re.split("[ -]", command.program)[0] in named,
+            command.role != "sets",
+            index,
+        )
+        for index, command in enumerate(commands)
+    ]
+    return max(ranks)[-1]
+
+
+def likeness(failed: Command, later: Command, error: str) -> Likeness | None:
+    if failed.program != later.program:
+        return "other program" if _does_the_same(failed, later, error) else None
+    if failed.body or later.body:
+        before, after = (set(map(str.strip, each.body.splitlines())) - {""} for each in (failed, later))
+        alike = 2 * len(before & after) >= len(before) > 0 or _dice(failed.body, later.body) >= 0.7
+        return "same" if alike else None
+    if not failed.shell:
+        return "same" if _asks_the_same(failed, later, error) else None
+    if any(word.startswith(_NARROWING) and word not in failed.words for word in later.words):
+        return None
+    before, after = _targets(failed), _targets(later)
+    dropped, added = before - after, after - before
+    if not dropped:
+        # A run of everything that becomes a run of one file is another test.
+        return (
+            None if added and not before and is_test(failed) and not _has_new_flag(failed, later) else "same"
+        )
+    if all(is_named(each, error) or _is_moved(each, added) for each in dropped):
+        # To ask for a different file or package says nothing of the first.
+        related = all(any(_resembles(old, new) for new in added) for old in dropped)
+        return "same" if related or (before & after and not is_test(failed)) else None
+    return "same" if failed.role == "changes" and len(dropped) < len(before & after) else None
+
+
+def is_test(command: Command) -> bool:
+    return any(
+        "test" in word or word in ("jest", "tox", "rspec")
+        for word in (command.program, *command.operands[:1])
+    )
+
+
+def _targets(command: Command) -> set[str]:
+    return {stem(operand) for operand in command.operands if not _NUMBER.fullmatch(operand)}
+
+
+def _has_new_flag(failed: Command, later: Command) -> bool:
+    return any(word.startswith("--") and word not in failed.words for word in later.words)
+
+
+def _is_moved(path: str, others: set[str]) -> bool:
+    """The same file in another folder."""
+    return any(other.endswith(f"/{path}") or path.endswith(f"/{other}") for other in others)
+
+
+def _resembles(old: str, new: str) -> bool:
+    if "/" in old or "/" in new:
+        return old.rpartition("/")[2] == new.rpartition("/")[2]
+    return old in new or new in old or old[:4] == new[:4]
+
+
+def _asks_the_same(failed: Command, later: Command, error: str) -> bool:
+    if failed.role == "looks":
+        dropped, added = set(failed.words) - set(later.words), set(later.words) - set(failed.words)
+        paths = [word for word in dropped if "/" in word]
+        if paths or not dropped:
+            return len(dropped) == len(paths) and all(any(_resembles(a, b) for b in added) for a in paths)
+    kept = [word for word in failed.operands if not is_named(word, error)]
+    return failed.role == later.role and _dice(" ".join(kept), " ".join(later.operands)) >= 0.6
+
+
+def _does_the_same(failed: Command, later: Command, error: str) -> bool:
+    if not (failed.shell and later.shell) or later.body or failed.role != later.role:
+        return False
+    if failed.role not in ("runs", "changes") or is_test(failed) != is_test(later):
+        return False
+    missing = is_named(failed.program.split()[0], error)
+    if failed.role == "changes":
+        verbs = failed.program.split()[1:] == later.program.split()[1:]
+        return missing and verbs and _targets(failed) == _targets(later)
+    before, after = (
+        set().union(*(words_of(operand.rstrip("/").rpartition("/")[2]) for operand in each.operands))
+        - _COMMON
+        for each in (failed, later)
+    )
+    if not before:
+        return missing and not after and is_test(failed)
+    return bool(before & after) and (missing or is_test(failed))
+
+
+def _dice(one: str, other: str) -> float:
+    before, after = words_of(one), words_of(other)
+    return 2 * len(before & after) / (len(before) + len(after)) if before or after else 1.0

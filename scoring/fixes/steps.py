@@ -1,0 +1,157 @@
+"""Of the commands between a failure and the next try, those that the try needed."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from emotrace.schemas.stored.troubles import Failure
+from emotrace.scoring.fixes.commands import Command, bare
+from emotrace.scoring.fixes.quotes import one_line
+from emotrace.scoring.fixes.retries import is_named, is_test, stem, words_of
+from emotrace.scoring.fixes.safety import destroys, is_private
+
+_KEPT = 2
+_STEP_CHARS = 300
+_SETTINGS_FILE = re.compile(
+    r"\.(?:toml|cfg|ini|ya?ml|json|conf|env|properties|gradle|xml|mod)$|\w+rc$|\.config\.\w+$|Makefile|Dockerfile"
+    r"|requirements\S*\.txt|Gemfile"
+)
+_PATH_FIELD = re.compile(r"(?:file_?path|path|file|filename|target_file)=", re.IGNORECASE)
+_OLD_FIELD, _NEW_FIELD = (re.compile(rf"{age}_?\w*=", re.IGNORECASE) for age in ("old", "new"))
+_QUIET = re.compile(r"-[qv]+|--quiet|--verbose")
+# They refresh or tidy, and are seldom what a call lacked.
+_ROUTINE = ("apt-get update", "apt update", "git fetch", "git checkout", "git switch", "sleep", "set", "cd")
+
+
+class NeededStep(NamedTuple):
+    text: str
+    terms: tuple[str, ...]
+    named: bool
+
+
+class NeededSteps(NamedTuple):
+    kept: list[NeededStep]
+    # They are edits; something else may have been the repair; something was left out as unfit to pass on.
+    edits: bool = False
+    doubtful: bool = False
+    dropped: bool = False
+
+
+def may_repair(command: Command) -> bool:
+    """Whether it could change what another call finds. A test or a script in line only tries something."""
+    if command.role == "records":
+        return command.program == "git stash"
+    return command.role != "looks" and not (command.role == "runs" and (command.body or is_test(command)))
+
+
+def needed_steps(failure: Failure, failed: Command, between: Sequence[Command]) -> NeededSteps:
+    commands = _not_undone([each for each in between if may_repair(each)])
+    if any(each.program == "git stash" for each in commands):
+        return NeededSteps([], dropped=True)
+    edits = [each for each in commands if each.role == "edits" and not _edited(each).startswith("/tmp/")]
+    others = [
+        each
+        for each in commands
+        if (each.role != "edits" and each.program != failed.program)
+        or (each.role == "changes" and each.words != failed.words)
+    ]
+    fit = [
+        each
+        for each in others
+        if not destroys(each.text)
+        and not destroys(each.program)
+        and not (each.shell and is_private(each.text))
+    ]
+    dropped = len(fit) < len(others)
+    if named := [each for each in fit if each.role != "sets" and _is_asked_for(each, failure)]:
+        return NeededSteps([_step(each, True, failure) for each in named[-_KEPT:]])
+    changes = [each for each in fit if each.role in ("changes", "sets") and each.program not in _ROUTINE]
+    if changes:
+        doubtful = dropped or bool(edits) or len(changes) > _KEPT
+        return NeededSteps(
+            [_step(each, False, failure) for each in changes[-_KEPT:]], False, doubtful, dropped
+        )
+    if edits:
+        settings = all(_SETTINGS_FILE.search(_edited(each)) for each in edits)
+        return NeededSteps(
+            [_edit(each) for each in edits[-_KEPT:]],
+            True,
+            dropped or not settings or len(edits) > _KEPT,
+            dropped,
+        )
+    rest = [each for each in fit if each.program not in ("sleep", "set")]
+    if dropped or not rest:
+        return NeededSteps([], dropped=dropped)
+    return NeededSteps([_step(rest[-1], False, failure)], doubtful=len(rest) > 1)
+
+
+def _is_asked_for(command: Command, failure: Failure) -> bool:
+    if not command.shell:
+        return is_named(command.program, failure.line)
+    return command.role == "changes" and any(is_named(each, failure.line) for each in command.operands)
+
+
+def _step(command: Command, named: bool, failure: Failure) -> NeededStep:
+    if not command.shell:
+        shown = command.text if command.words != command.operands else command.program
+        return NeededStep(f"first call {shown}", (command.program,), named)
+    words = [word for word in command.words if not _QUIET.fullmatch(word)]
+    operands = [each for each in command.operands if not named or is_named(each, failure.line)]
+    pinned = [f"{stem(each)}=" for each in operands if re.search(r"[<=@]\d", each)]
+    terms = (command.program, *(stem(each).partition("=")[0] for each in operands), *pinned)
+    return NeededStep(f"first run {one_line(' '.join(words), _STEP_CHARS)}", terms, named)
+
+
+def _edit(command: Command) -> NeededStep:
+    name = _edited(command).rpartition("/")[2]
+    old, new = _field(command, _OLD_FIELD), _field(command, _NEW_FIELD)
+    if command.shell and not command.body:
+        text, new = f"first run {command.text}", command.text
+    elif old:
+        text = f"in {name}, replace {one_line(old, 100)} with {one_line(new, 140)}"
+    else:
+        new = command.body or " ".join(word for word in command.words if not _PATH_FIELD.match(word))
+        text = f"write {name}: {one_line(new, 200)}"
+    return NeededStep(text, (name, *sorted(words_of(new) ^ words_of(old))[:20]), False)
+
+
+def _edited(command: Command) -> str:
+    """The file that an edit changes."""
+    if not command.shell:
+        return _field(command, _PATH_FIELD) or "".join(command.words[:1])
+    return bare("".join(command.operands[-1:])).lstrip(">")
+
+
+def _field(command: Command, name: re.Pattern[str]) -> str:
+    return next((word[found.end() :] for word in command.words if (found := name.match(word))), "")
+
+
+def _not_undone(commands: Sequence[Command]) -> list[Command]:
+    kept: list[Command] = []
+    for command in commands:
+        undone = [each for each in kept if _undoes(command, each)]
+        kept = [each for each in kept if each not in undone and each != command]
+        if not undone:
+            kept.append(command)
+    return kept
+
+
+def _undoes(later: Command, earlier: Command) -> bool:
+    if later.program == "git stash":
+        return earlier.program == "git stash" and later.operands[:1] in (("pop",), ("apply",))
+    if later.program.endswith((" uninstall", " remove")):
+        return earlier.role == "changes" and {*map(stem, earlier.operands)} == {*map(stem, later.operands)}
+    if earlier.role != "edits":
+        return False
+    path = _edited(earlier)
+    if later.program in ("git checkout", "git restore", "git reset", "rm"):
+        return "--hard" in later.words or any(
+            each == "." or path.endswith(each) or each.endswith(path) for each in later.operands
+        )
+    if later.role != "edits" or _edited(later) != path:
+        return False
+    if later.shell:
+        forth, back = ("".join(each.operands[:1]).split("/")[1:3] for each in (earlier, later))
+    else:
+        forth, back = ([_field(each, _OLD_FIELD), _field(each, _NEW_FIELD)] for each in (earlier, later))
+    return any(forth) and forth == back[::-1]

@@ -1,0 +1,219 @@
+"""Follow a session's troubles: what failed, what it tried next, and whether that worked."""
+
+from collections.abc import Sequence
+
+from emotrace.schemas.events import Event
+from emotrace.schemas.stored.troubles import Failure, Repair, Trouble, Troubles
+from emotrace.scoring.fixes.commands import MOST_CHARS, Command, commands_of, tool_role
+from emotrace.scoring.fixes.quotes import one_line
+from emotrace.scoring.fixes.repairs import repair_of
+from emotrace.scoring.fixes.retries import culprit_of, is_named, likeness
+from emotrace.scoring.fixes.safety import without_ids
+from emotrace.scoring.fixes.signatures import Signature, ends_in_error, signature_id, signature_of, template
+from emotrace.scoring.fixes.steps import may_repair
+
+_MET = 60
+_OPEN = 5
+_TRIES = 6
+_STEPS = 10
+_OUTPUT_CHARS = 1_200
+_CALL_CHARS = 240
+# Calls after a failure: the session is no longer in that trouble; a later try no longer counts.
+_STANDS_FOR = 8
+_LAPSES_AFTER = 20
+# A run's failure speaks against a repair only if the run ended within this many calls of it.
+_LAST_CALLS = 2
+
+
+def follow(
+    troubles: Troubles, event: Event, failed: bool, stuck: bool, time: float, domain: str = ""
+) -> list[Trouble]:
+    """Take in one event, and return the records that it changed or pushed out of `troubles.met`."""
+    changed: list[Trouble] = []
+    if event.kind == "outcome":
+        return _end(troubles, event)
+    if event.kind == "tool":
+        troubles.calls += 1
+        _take_call(troubles, event, failed, time, domain, changed)
+    elif event.kind != "agent":
+        return changed
+    current = troubles.met.get(troubles.current)
+    if current and current.loop and not stuck:
+        current.over, troubles.current = True, ""
+        changed.append(current)
+    elif stuck and not current and not failed:
+        line = (
+            f"loop of {event.tool}: {one_line(event.input or '', 120)}" if event.tool else "loop of messages"
+        )
+        text = template(line)[0]
+        loop = Signature(signature_id(text), text, line, "")
+        _meet(troubles, event, loop, time, domain, changed).loop = True
+    if current := troubles.met.get(troubles.current):
+        _spend(current, event)
+        changed.append(current)
+    return changed
+
+
+def erase_text(troubles: Troubles) -> None:
+    troubles.met, troubles.failures, troubles.current = {}, [], ""
+
+
+def _take_call(
+    troubles: Troubles, event: Event, failed: bool, time: float, domain: str, changed: list[Trouble]
+) -> None:
+    arguments, output = event.input or "", event.output or ""
+    failed = failed or ends_in_error(event.tool, arguments, output)
+    if not failed and not troubles.failures:
+        return
+    signature = signature_of(event.tool, arguments, output) if failed else None
+    # Most calls only read, and can matter only to a failure of the same tool.
+    idle = not signature and tool_role(event.tool) == "looks"
+    idle = idle and all(each.tool != event.tool for each in troubles.failures)
+    commands = () if idle else commands_of(event.tool, arguments)
+    for failure in list(troubles.failures):
+        failure.since += 1
+        index = _retry(failure, event.tool, commands) if signature or not failed else None
+        if index is not None:
+            _judge(troubles, failure, commands, index, signature, output)
+            changed.append(troubles.met[failure.signature])
+        elif failure.since > _LAPSES_AFTER:
+            troubles.failures.remove(failure)
+        elif not failed and not failure.own and any(map(may_repair, commands)):
+            failure.steps = [*failure.steps[1 - _STEPS :], (event.tool, _kept(arguments, commands))]
+    if signature:
+        _fail(troubles, event, commands, signature, _meet(troubles, event, signature, time, domain, changed))
+    elif troubles.current and not troubles.met[troubles.current].loop:
+        standing = troubles.standing
+        if not standing or standing.passed or standing.since >= _STANDS_FOR:
+            troubles.current = ""
+
+
+def _kept(arguments: str, commands: Sequence[Command]) -> str:
+    """As much of a call as is read again later."""
+    if len(arguments) <= MOST_CHARS or not arguments.startswith("{"):
+        return arguments[:MOST_CHARS]
+    return " && ".join(command.text for command in commands)[:MOST_CHARS]
+
+
+def _retry(failure: Failure, tool: str, commands: Sequence[Command]) -> int | None:
+    """Which of the commands is another try at the one that failed."""
+    if tool != failure.tool or not (before := commands_of(failure.tool, failure.input)):
+        return None
+    alike = [likeness(before[failure.culprit], command, failure.line) for command in commands]
+    return next((alike.index(kind) for kind in ("same", "other program") if kind in alike), None)
+
+
+def _judge(
+    troubles: Troubles,
+    failure: Failure,
+    commands: Sequence[Command],
+    index: int,
+    error: Signature | None,
+    output: str,
+) -> None:
+    """Note how another try went. `error` is None if it worked."""
+    trouble = troubles.met[failure.signature]
+    again = failure.line in output or (error is not None and _is_same(failure, error))
+    # Tests that now run and fail are past whatever kept them from running.
+    worked = not again and (error is None or (error.own and not failure.own))
+    repair = None if failure.own or failure.passed else repair_of(failure, commands, index)
+    if repair and (worked or again):
+        repair.worked = worked
+        _note(troubles, trouble, repair)
+    elif repair and error and repair.kind in ("change", "first") and not _blames(error, repair):
+        repair.worked, repair.weak = True, True
+        _note(troubles, trouble, repair)
+        failure.passed = trouble.over = True
+    elif failure.passed and trouble.tries and (worked or again):
+        trouble.tries[-1].position = troubles.calls
+        trouble.tries[-1].worked, trouble.tries[-1].weak = worked, len(trouble.tries[-1].terms) > 4
+    if worked:
+        trouble.over = True
+    if worked or (again and failure.passed):
+        troubles.failures.remove(failure)
+    elif again:
+        failure.steps = []
+
+
+def _is_same(failure: Failure, error: Signature) -> bool:
+    """Where either output hides its cause, their endings decide."""
+    hidden = failure.signature == failure.ending or error.id == error.ending
+    return error.id == failure.signature or (hidden and error.ending == failure.ending)
+
+
+def _blames(error: Signature, repair: Repair) -> bool:
+    """Whether the new error is about the repair itself."""
+    return any(is_named(word, error.line) for word in repair.text.split()[1:] if len(word) > 4)
+
+
+def _note(troubles: Troubles, trouble: Trouble, repair: Repair) -> None:
+    repair.position = troubles.calls
+    others = [each for each in trouble.tries if (each.terms, each.worked) != (repair.terms, repair.worked)]
+    if len(others) >= _TRIES:
+        others.remove(next((each for each in others if not each.worked), others[0]))
+    trouble.tries = [*others, repair]
+
+
+def _meet(
+    troubles: Troubles, event: Event, signature: Signature, time: float, domain: str, changed: list[Trouble]
+) -> Trouble:
+    met = troubles.met
+    if signature.id not in met:
+        if len(met) >= _MET:
+            oldest = min(met.values(), key=lambda each: each.repaired)
+            changed.append(met.pop(oldest.signature))
+            troubles.failures = [each for each in troubles.failures if each.signature in met]
+        met[signature.id] = Trouble(
+            signature.id, signature.text, signature.line, event.tool, event.id, time, time, signature.ending
+        )
+    trouble = met[signature.id]
+    trouble.last, trouble.over, trouble.own, trouble.domain = time, False, signature.own, domain
+    troubles.current = signature.id
+    return trouble
+
+
+def _fail(
+    troubles: Troubles, event: Event, commands: Sequence[Command], signature: Signature, trouble: Trouble
+) -> None:
+    arguments = _kept(event.input or "", commands)
+    commands = commands_of(event.tool, arguments)
+    output = (event.output or "")[-_OUTPUT_CHARS:]
+    culprit = culprit_of(commands, signature.line) if commands else 0
+    trouble.failures += 1
+    if commands and not trouble.repaired:
+        trouble.program = commands[culprit].program
+        trouble.call = without_ids(one_line(call_text(commands, culprit), _CALL_CHARS))
+    others = [each for each in troubles.failures if each.signature != signature.id]
+    failure = Failure(
+        signature.id, signature.ending, event.tool, arguments, culprit, signature.line, output, signature.own
+    )
+    if len(others) >= _OPEN:
+        others.remove(next((each for each in others if each.own or each.passed), others[0]))
+    troubles.failures = [*others, failure]
+
+
+def call_text(commands: Sequence[Command], culprit: int) -> str:
+    """The command at fault, and the folder that it ran in."""
+    folders = [each.text for each in commands[:culprit] if each.program == "cd"]
+    return " && ".join([*folders[-1:], commands[culprit].text])
+
+
+def _spend(trouble: Trouble, event: Event) -> None:
+    trouble.steps += 1
+    trouble.tokens += event.tokens or 0
+    trouble.cost += event.cost or 0.0
+    if usage := event.usage:
+        spent = (usage.input, usage.output, usage.cache_read, usage.cache_write)
+        before = trouble.usage.get(event.model, [0] * len(spent))
+        trouble.usage[event.model] = [a + b for a, b in zip(before, spent, strict=True)]
+
+
+def _end(troubles: Troubles, event: Event) -> list[Trouble]:
+    troubles.failures, troubles.current = [], ""
+    changed = []
+    for trouble in troubles.met.values():
+        for repair in trouble.tries:
+            if repair.needs and repair.kind == "change" and troubles.calls - repair.position < _LAST_CALLS:
+                repair.refuted = event.outcome == "failure"
+                changed.append(trouble)
+    return changed
