@@ -30,6 +30,8 @@ from tests.faults.verifier import Verdict
 from tests.support import processes
 
 _RUNS_A_PIECE = 4
+# A cluster's journal keeps erased text this long if a replica was cut off during the erasure.
+_JOURNAL_SECONDS = 35
 _FINDINGS = Verdict.__struct_fields__
 
 Result = dict[str, Any]
@@ -84,7 +86,9 @@ def _round(brokers: KafkaCluster, number: int, count: int, deadline: float, opti
         try:
             with rig:
                 faults.run(count, deadline - time.monotonic())
-                verdict = rig.verify()
+                if (verdict := rig.verify()).resurrected and store == "cluster":
+                    time.sleep(_JOURNAL_SECONDS)
+                    verdict = rig.verify()
                 result |= {name: [repr(each) for each in getattr(verdict, name)] for name in _FINDINGS}
         except Exception:
             result["error"] = traceback.format_exc()

@@ -90,7 +90,7 @@ async def _look_at_group(app: faust.App) -> None:
         logger.warning("the group %s will be joined again after %s", app.conf.id, type(error).__name__)
 
 
-def _explain(settings: Settings, stage: str, error: BaseException | None) -> Exception:
+def _explain(settings: Settings, stage: str, error: Exception) -> Exception:
     """A denial stops the worker. After anything else the stage is started again."""
     if isinstance(error, errors.GroupAuthorizationFailedError):
         return EmotraceError(denial(settings, "Read", f"the consumer group {group_name(settings, stage)}"))
@@ -98,7 +98,7 @@ def _explain(settings: Settings, stage: str, error: BaseException | None) -> Exc
         return EmotraceError(
             denial(settings, "Read", f"the topic {topic_name(settings, STAGE_TOPICS[stage])}")
         )
-    return ConnectionError(f"Faust stopped: {error!r}")
+    return ConnectionError(f"cannot read from Kafka ({type(error).__name__})")
 
 
 async def run_app(settings: Settings, stage: str, handler: Handler, stopping: Callable[[], None]) -> None:
@@ -114,9 +114,7 @@ async def run_app(settings: Settings, stage: str, handler: Handler, stopping: Ca
                 await asyncio.sleep(_CHORE_SECONDS)
                 await _look_at_group(app)
                 await reader.call(handler.chores)
-            reader.end(_explain(settings, stage, app.crash_reason))
-        except (errors.KafkaError, OSError) as error:
-            reader.end(_explain(settings, stage, error))
+            raise ConnectionError(f"Faust stopped: {app.crash_reason!r}")
         except Exception as error:
             reader.end(error)
 
@@ -126,6 +124,8 @@ async def run_app(settings: Settings, stage: str, handler: Handler, stopping: Ca
         serving = asyncio.create_task(serve(app))
         try:
             await reader.ended
+        except errors.KafkaError as error:
+            raise _explain(settings, stage, error) from None
         finally:
             stopping()
             serving.cancel()

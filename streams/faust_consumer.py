@@ -122,6 +122,13 @@ class CheckpointConsumer(Consumer):
                 await self.reader.fail(LogGap(tp.topic, tp.partition, offset, firsts[tp], ends[tp]))
 
     async def _getmany(self, active_partitions: set[TP] | None, timeout: float) -> Any:
+        try:
+            return await self._fetch_bundles(active_partitions, timeout)
+        except Exception as error:
+            # Faust would stop fetching and leave the rest of the app running.
+            await self.reader.fail(error)
+
+    async def _fetch_bundles(self, active_partitions: set[TP] | None, timeout: float) -> Any:
         """Fetch on while more is waiting, since a commit and a session's saving are paid once a batch."""
         bundles = await self._fetch(active_partitions, timeout)
         for _ in range(_MOST_FETCHES):

@@ -1,22 +1,18 @@
 groups:
   - name: emotrace
     rules:
-      - alert: EmotraceDown
-        expr: up{job=~"emotrace.*"} == 0
-        for: 2m
-        labels: { severity: critical }
-        annotations:
-          summary: "{{ $labels.instance }} does not answer."
       # A stopped container leaves service discovery, and its `up` ends without ever being 0.
+      # So this also fires for up to 15 minutes after scaling in, and for a day after the last process.
       - alert: EmotraceDown
         expr: >
-          count by (job) (up{job=~"emotrace.*"})
+          up{job=~"emotrace.*"} == 0
+          or count by (job) (up{job=~"emotrace.*"})
             < quantile_over_time(0.5, count by (job) (up{job=~"emotrace.*"})[30m:1m])
           or (count by (job) (last_over_time(up{job=~"emotrace.*"}[1d])) unless count by (job) (up))
         for: 2m
         labels: { severity: critical }
         annotations:
-          summary: "A process of {{ $labels.job }} has vanished. If you scaled in, this ends within 15 minutes."
+          summary: "{{ or $labels.instance $labels.job }} does not answer, or has fewer processes than of late."
       - alert: EmotraceStageStalled
         expr: max by (stage) (emotrace_stalled) == 1
         for: 1m

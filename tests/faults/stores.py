@@ -1,13 +1,17 @@
-"""A Redis that can be made to fail: a primary, a replica and a Sentinel."""
+"""Stores that can be made to fail: a primary with a replica and a Sentinel, and a Redis Cluster."""
 
 import os
+import time
 from contextlib import suppress
 
 from redis import RedisError
 
+from emotrace.store.backend.slots import slot_of
+from tests.store.clusters import RedisCluster
 from tests.support.processes import RedisServer, eventually
 
 _OPTIONS = ("--appendonly", "yes", "--auto-aof-rewrite-percentage", "0", "--repl-diskless-sync-delay", "0")
+_MOVED_SLOTS = 15
 
 
 class ReplicatedRedis:
@@ -92,6 +96,31 @@ class ReplicatedRedis:
         return max(files, key=lambda path: int(path.name.split(".")[2]))
 
 
+class ClusteredRedis:
+    """Three shards, each with a replica."""
+
+    def __init__(self, folder, stack):
+        self._cluster = stack.enter_context(RedisCluster(folder / "cluster"))
+        self.url, self.client = self._cluster.url, self._cluster.client
+
+    def await_replica(self):
+        for primary in self._cluster.primaries():
+            self._cluster.await_replica(primary)
+
+    def strike(self, rng):
+        self.await_replica()
+        source, target = rng.sample(self._cluster.primaries(), 2)
+        if rng.random() < 0.5:
+            held = sorted({slot_of(key) for key in source.client.scan_iter(count=5_000)})
+            for slot in rng.sample(held, min(len(held), _MOVED_SLOTS)):
+                self._cluster.move_slot(slot, target, midway=lambda: time.sleep(0.2))
+            return held and "reshard_cluster"
+        self._cluster.cut_replication(source)
+        behind = _await_writes(source)
+        self._cluster.fail_over(source)
+        return "fail_over_shard" + "_losing_writes" * behind
+
+
 def _await_writes(server):
     """Whether it took some in the next few seconds."""
 
@@ -104,4 +133,4 @@ def _await_writes(server):
     return changes() > before
 
 
-STORES = {"sentinel": ReplicatedRedis}
+STORES = {"sentinel": ReplicatedRedis, "cluster": ClusteredRedis}
