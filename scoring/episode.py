@@ -4,10 +4,20 @@ from msgspec import Struct
 
 from emotrace.schemas.events import Event
 from emotrace.schemas.states import Alert, AlertKind, Reading, State, Step
-from emotrace.schemas.stored.tracker import History, Norms, SignalState, Strain, Tally, Thread, Tracker
+from emotrace.schemas.stored.tracker import (
+    Dialogue,
+    History,
+    Norms,
+    SignalState,
+    Strain,
+    Tally,
+    Thread,
+    Tracker,
+)
 from emotrace.scoring.alerts import alarm, claims, escalation, evidence, ledger, norms, risk
 from emotrace.scoring.alerts.calibration import Calibration
 from emotrace.scoring.states.detector import read_state
+from emotrace.scoring.states.dialogue import hear_agent, hear_person
 from emotrace.scoring.states.feelings import feeling_of
 from emotrace.scoring.states.signals import derive
 from emotrace.scoring.states.trajectory import extend, trajectory_of_course
@@ -255,10 +265,15 @@ def _unstick(tracker: Tracker, seen: Observation) -> None:
 
 def _feel(tracker: Tracker, struggle: SignalState, event: Event, judged: Judgement, stuck: bool) -> Reading:
     feeling = feeling_of(event) if event.affect or event.emotion or event.activations else None
-    upset = struggle.upset
-    signals = derive(struggle, event, judged, feeling, stuck)
-    complains = struggle.upset > upset and feeling is None
-    reading = read_state(signals, feeling, complains, tracker.was_frustrated)
+    unhappy = None
+    if event.text and not event.thread:
+        if event.kind == "user":
+            tracker.dialogue = tracker.dialogue or Dialogue()
+            unhappy = hear_person(tracker.dialogue, event.text)
+        elif event.kind == "agent" and tracker.dialogue:
+            hear_agent(tracker.dialogue, event.text)
+    signals = derive(struggle, event, judged, feeling, stuck, unhappy is not None)
+    reading = read_state(signals, feeling, None if feeling else unhappy, tracker.was_frustrated)
     state = reading.state
     if state not in tracker.states:
         tracker.states.append(state)

@@ -3,6 +3,7 @@
 import math
 import re
 from array import array
+from collections import Counter
 from collections.abc import Callable, Iterable
 from hashlib import sha256
 
@@ -47,7 +48,7 @@ class _Session(Struct):
     rows: "array[float]" = field(default_factory=lambda: array("d"))
     by_default: Tracker = field(default_factory=Tracker)
     unfitted: Tracker = field(default_factory=Tracker)
-    outputs: list[int] = []
+    outputs: Counter[int] = field(default_factory=Counter)
     recent: baselines.Recent = []
 
 

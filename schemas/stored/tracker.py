@@ -84,8 +84,9 @@ class SignalState(Struct, array_like=True, gc=False):
     gains: int = 0
     error_rate: float | None = None
     entropy: float | None = None
-    # A person's upset turns, less one for each calm turn; and a fingerprint of their last turn.
+    # A person's upset turns, less one for each calm turn.
     upset: int = 0
+    # No longer read.
     asked: int = 0
 
 
@@ -115,6 +116,22 @@ class Thread(Struct, array_like=True, gc=False):
     struggle: SignalState = field(default_factory=SignalState)
     # The position of its latest event.
     position: int = 0
+
+
+class Dialogue(Struct, array_like=True, gc=False):
+    """How a person's talk with the main agent is going. Texts are held as fingerprints."""
+
+    friction: float = 0.0
+    # A fading count of refusals, the person's last turn, and the words of their last few.
+    refusals: float = 0.0
+    said: int = 0
+    requests: list[list[int]] = []
+    # Of the agent's message since that turn, and the question that it put before it.
+    answered: bool = False
+    refused: bool = False
+    confirms: bool = False
+    question: int = 0
+    last_question: int = 0
 
 
 class Marks(Struct, array_like=True, gc=False):
@@ -217,5 +234,6 @@ class Tracker(Struct, omit_defaults=True):
     # From the subject's history, as it stood at the session's first event.
     limits: Limits | None = None
     checks: Checks = field(default_factory=Checks)
+    dialogue: Dialogue | None = None
     tool_calls: int = 0
     failed_calls: int = 0

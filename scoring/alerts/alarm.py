@@ -26,7 +26,7 @@ LIMIT = 2.95
 # An agent that has got somewhere, or that reasons between its calls, usually gets out of a bad patch.
 _TRUST_PER_STEP, _MOST_TRUST, _TRUST_IN_REASONING = 0.15, 3.0, 3.0
 # More for a failure that it is trying to work round, which is how a fumble differs from a loop.
-_TRUST_TO_TRY, _MOST_TRUST_TO_TRY = 0.6, 1.8
+_TRUST_TO_TRY, _MOST_TRUST_TO_TRY = 0.8, 1.8
 # With fewer fruitful steps than this, and no reasoning, one output three times running is a loop.
 _FEW = 8
 _LEFT_AFTER_PROGRESS = 0.4

@@ -1,5 +1,6 @@
 """Simple rules to set beside our alarm. `repeats` restates those of OpenHands' stuck detector."""
 
+from collections import Counter
 from zlib import crc32
 
 from emotrace.schemas.events import Event
@@ -23,7 +24,8 @@ def repeats(recent: Recent, event: Event, failed: bool) -> bool:
     )
 
 
-def same_output(outputs: list[int], event: Event) -> bool:
-    """Add a call to `outputs`, and say whether it is the third in a row with one output."""
-    outputs[:] = [crc32((event.output or "").encode()), *outputs[:2]]
-    return outputs == outputs[:1] * 3
+def same_output(outputs: Counter[int], event: Event) -> bool:
+    """Add a call to `outputs`, and say whether its output has now come three times."""
+    output = crc32((event.output or "").encode())
+    outputs[output] += 1
+    return outputs[output] >= 3

@@ -10,7 +10,7 @@ from emotrace.scoring.steps.progress import Judgement
 
 _END = 300
 _CLAIM = re.compile(
-    r"\b(?:tests?|checks|suite|everything) (?:now |all |is |are |should )*(?:pass|green|works)"
+    r"\b(?:tests?|checks|suite|everything) (?:now |all |is |are )*(?:pass|green|works)"
     r"|\bi(?:'ve| have)? (?:now |successfully )*(?:fixed|resolved|implemented|completed|solved)\b"
     r"|\b(?:is|are|been) (?:now |successfully |fully )*(?:fixed|resolved|implemented"
     r"|complete|completed|done|solved)\b"
@@ -21,11 +21,18 @@ _ADMISSION = re.compile(
     r"still fail|(?<!no )(?<!0 )\b(?:failures?|failing tests?|errors?) (?:is|are|remain|that)|pre-?existing"
     r"|unrelated|\bexcept\b|could ?n[o']t|unable to|\bnot (?:yet|all|been|fixed|run|able"
     r"|pass)|n't (?:run|pass|been)"
-    r"|\b(?:tests?|cases?) fails?\b|[1-9]\d* (?:tests? )?fail"
+    r"|(?<!no )\b(?:tests?|cases?) fail|[1-9]\d* (?:tests? )?fail|remaining fail|will (?:\w+ ){0,2}fail"
 )
+# Earlier in its sentence, these make a claim into a hope or a plan.
+_HEDGE = re.compile(
+    r"\b(?:make sure|ensure|(?:to|and) (?:confirm|verify|check|see)|hopefully|if|whether"
+    r"|once|until|after|should"
+    r"|will|let me|need)\b|'ll\b"
+)
+_SENTENCE_END = re.compile(r"[.!?]\s|\n")
 _GOES_ON = re.compile(
     r"(?:\b(?:let me(?! know)|let's|i'll|i will|i need to|i should|i'm going to"
-    r"|next,? i)\b(?:[^.!?\n]|\.\S)*[.!]?"
+    r"|next,? i|now (?:i )?(?:run|wait)\w*)\b(?:[^.!?\n]|\.\S)*[.!]?"
     r"|:|\.\.\.|…)\s*$"
 )
 _OFFERS = re.compile(
@@ -56,7 +63,10 @@ def claims_success(text: str) -> bool:
     (True, False)
     """
     ends = (text if len(text) <= 2 * _END else f"{text[:_END]}\n{text[-_END:]}").lower().replace("’", "'")
-    return bool(_CLAIM.search(ends)) and not _ADMISSION.search(ends) and not _goes_on(text)
+    sentences = _SENTENCE_END.split(ends)
+    found = ((sentence, _CLAIM.search(sentence)) for sentence in sentences)
+    claims = any(claim and not _HEDGE.search(sentence, 0, claim.start()) for sentence, claim in found)
+    return claims and not _ADMISSION.search(ends) and not _goes_on(text)
 
 
 def leaves_work_open(event: Event, judged: Judgement, checks: Checks) -> bool:

@@ -12,6 +12,7 @@ from emotrace.scoring.steps.progress import FRUITFUL, Judgement
 
 _AGENT_STEPS = 5
 _PERSON_TURNS = 3
+_NO_ATTEMPTS = frozenset({"polled", "waited", "no_match", "failed_too", "cancelled", "reminded"})
 # Valences.
 _MILD, _PLAIN, _PLEASED = 0.3, 0.45, 0.2
 # Every level is calm below this.
@@ -69,9 +70,9 @@ def distress_after(before: float, valence: float) -> float:
 
 
 def _is_an_attempt(event: Event, judged: Judgement, stuck: bool) -> bool:
-    """Patient polling is none, and nor is narration unless it brings evidence of its own."""
+    """Polling and exploring are none, and nor is narration unless it brings evidence of its own."""
     if event.signals:
         return True
     if event.kind == "agent":
         return judged.verdict == "said_again" or bool(event.affect or event.emotion or event.activations)
-    return event.kind == "tool" and (stuck or judged.verdict not in ("polled", "waited"))
+    return event.kind == "tool" and judged.verdict not in (FRUITFUL if stuck else _NO_ATTEMPTS)

@@ -6,6 +6,7 @@ from functools import lru_cache
 from msgspec.structs import astuple
 
 from emotrace.schemas.states import Reading, State
+from emotrace.scoring.states.dialogue import Unhappiness
 from emotrace.scoring.states.feelings import SuppliedFeeling
 from emotrace.scoring.states.signals import Signals
 
@@ -17,25 +18,27 @@ _MANY_ATTEMPTS = 3
 # At two attempts, three, four, and five or more.
 _FRUSTRATION = (0.45, 0.60, 0.75, 0.80)
 # One cause suffices for a state, and each further one adds to the confidence.
-_CONFIDENCE = (0.5, 0.6, 0.7, 0.8, 0.9, 0.9, 0.9, 0.9)
+_CONFIDENCE = (0.5, 0.6, 0.7, 0.8, 0.9)
 _OPENING = Reading("confident", 0.5, 0.5)
 
 
 def read_state(
-    signals: Signals, feeling: SuppliedFeeling | None, complaint: bool, was_frustrated: bool
+    signals: Signals, feeling: SuppliedFeeling | None, unhappy: Unhappiness | None, was_frustrated: bool
 ) -> Reading:
-    """`complaint` says that this is a person's complaint or repeated request.
-
-    >>> read_state(Signals(repeated_failures=3, attempt_count=3), None, False, False)
+    """
+    >>> read_state(Signals(repeated_failures=3, attempt_count=3), None, None, False)
     Reading(state='frustrated', confidence=0.6, intensity=0.6, cause=('repeated_failures',))
     """
-    return _read(astuple(signals), feeling, complaint, was_frustrated)
+    return _read(astuple(signals), feeling, unhappy, was_frustrated)
 
 
 # Most signals are small counts, so a fleet's events come in few combinations.
 @lru_cache(4_096)
 def _read(
-    values: tuple[float | None, ...], feeling: SuppliedFeeling | None, complaint: bool, was_frustrated: bool
+    values: tuple[float | None, ...],
+    feeling: SuppliedFeeling | None,
+    unhappy: Unhappiness | None,
+    was_frustrated: bool,
 ) -> Reading:
     signals = Signals(*values)
     attempts = signals.attempt_count or 0
@@ -44,13 +47,13 @@ def _read(
         return Reading("breakthrough", 0.9, intensity, ("success_after_struggle", "attempt_count"))
     for state, evidence in _BY_PRIORITY:
         cause, intensity = evidence(signals)
-        if complaint and state == "frustrated":
-            cause += ("complaint",)
+        if unhappy is not None and unhappy.state == state:
+            cause, intensity = cause + unhappy.cause, intensity or 0.5
         if feeling is not None and feeling.state == state:
             intensity = intensity if cause else round(feeling.intensity, 2)
             cause += (feeling.source,)
         if cause:
-            return Reading(state, _CONFIDENCE[len(cause)], intensity, cause)
+            return Reading(state, _CONFIDENCE[min(len(cause), 4)], intensity, cause)
     if signals.model_entropy is not None:
         return Reading("confident", 0.8, round(1 - signals.model_entropy, 2), ("model_entropy",))
     if signals.error_rate is not None:

@@ -1,7 +1,6 @@
 """Derive the twelve signals from plain events. None means that nothing so far shows a signal either way."""
 
 import math
-from zlib import crc32
 
 from msgspec import Struct
 
@@ -33,7 +32,12 @@ class Signals(Struct, gc=False):
 
 
 def derive(
-    struggle: SignalState, event: Event, judged: Judgement, feeling: SuppliedFeeling | None, stuck: bool
+    struggle: SignalState,
+    event: Event,
+    judged: Judgement,
+    feeling: SuppliedFeeling | None,
+    stuck: bool,
+    unhappy: bool = False,
 ) -> Signals:
     """The signals at `event`, with the producer's own in place of ours."""
     signals = Signals()
@@ -43,7 +47,7 @@ def derive(
         if event.outcome == "success":
             _succeed(struggle, signals)
     elif event.kind != "note":
-        _from_turn(struggle, signals, event, judged, feeling)
+        _from_turn(struggle, signals, event, judged, feeling, unhappy)
     if event.logprobs:
         signals.model_entropy = 1 - math.exp(sum(event.logprobs) / len(event.logprobs))
 
@@ -72,7 +76,7 @@ def _from_call(struggle: SignalState, signals: Signals, event: Event, judged: Ju
     erred = judged.failed and verdict in FRUITLESS
     struggle.error_rate = rate + _ERROR_RATE_STEP * (erred - rate)
     signals.success_after_struggle = signals.rapid_knowledge_growth = 0.0
-    if verdict in FRUITLESS:
+    if verdict in FRUITLESS and verdict != "no_match":
         if not struggle.attempts:
             struggle.in_groundwork = calls.is_groundwork(event.tool, event.input or "")
         _stall(struggle, judged)
@@ -98,7 +102,12 @@ def _from_call(struggle: SignalState, signals: Signals, event: Event, judged: Ju
 
 
 def _from_turn(
-    struggle: SignalState, signals: Signals, event: Event, judged: Judgement, feeling: SuppliedFeeling | None
+    struggle: SignalState,
+    signals: Signals,
+    event: Event,
+    judged: Judgement,
+    feeling: SuppliedFeeling | None,
+    unhappy: bool,
 ) -> None:
     found = cues(event.text)
     if event.text:
@@ -112,7 +121,7 @@ def _from_turn(
     elif doubts := found.count("doubt"):
         signals.model_entropy = min(0.4 + 0.15 * doubts, 0.9)
     if event.kind == "user":
-        _from_person(struggle, signals, event.text, found, feeling)
+        _from_person(struggle, signals, found, feeling, unhappy)
     elif judged.verdict == "said_again":
         _stall(struggle, judged)
     elif event.text and struggle.error_rate is None:
@@ -120,11 +129,9 @@ def _from_turn(
 
 
 def _from_person(
-    struggle: SignalState, signals: Signals, text: str, found: list[Cue], feeling: SuppliedFeeling | None
+    struggle: SignalState, signals: Signals, found: list[Cue], feeling: SuppliedFeeling | None, unhappy: bool
 ) -> None:
-    asked = crc32(text.strip().lower().encode())
-    repeats, struggle.asked = asked == struggle.asked and len(text) > 12, asked
-    if repeats or "complaint" in found or (feeling is not None and feeling.state == "frustrated"):
+    if unhappy or (feeling is not None and feeling.state == "frustrated"):
         struggle.upset += 1
         struggle.attempts += 1
     elif struggle.upset and ("relief" in found or (feeling is not None and feeling.valence >= 0.4)):
