@@ -4,7 +4,7 @@ VENV ?= .venv
 TEST_JOBS ?= 3
 export PATH := $(abspath $(VENV))/bin:$(PATH):$(abspath .tools)/bin
 
-.PHONY: reference demo test lint lock redis browser java kafka
+.PHONY: reference demo test test-frameworks lint lock redis browser java kafka
 
 demo: $(VENV)/installed-base redis
 	$(VENV)/bin/emotrace demo
@@ -12,6 +12,10 @@ demo: $(VENV)/installed-base redis
 test: $(VENV)/installed-dev redis browser java
 	$(VENV)/bin/python -m tests.support.broker --fetch
 	$(VENV)/bin/pytest -n $(TEST_JOBS) --dist loadgroup $(TEST_ARGS)
+
+# The lines of docs/tracing.md with each real framework, in an environment of its own. Needs uv and npm.
+test-frameworks: $(VENV)/installed-dev redis
+	FRAMEWORK_ENVIRONMENTS=.tools/frameworks $(VENV)/bin/pytest tests/frameworks $(TEST_ARGS)
 
 lint: $(VENV)/installed-dev
 	$(VENV)/bin/ruff check .

@@ -10,6 +10,7 @@ from uuid import UUID
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolCall, ToolMessage
 from langchain_core.outputs import LLMResult
+from langchain_core.runnables.config import var_child_runnable_config
 
 from emotrace.client.clients import AsyncClient, Client
 from emotrace.client.encoding import tool_text
@@ -28,6 +29,10 @@ class _Invocation:
     # A streamed chain's input shows only later, in its first step.
     awaits_input: bool = False
     heard_user: bool = False
+    # A chain's `configurable` shows only in its steps. Until the first begins, the user's turn waits here.
+    held: list[HumanMessage] | None = None
+    # Of the latest model call, if it gave no text: they go on its first tool call.
+    measures: dict[str, Any] = field(default_factory=dict)
     # What the model asked for and no tool has started on.
     calls: list[ToolCall] = field(default_factory=list)
     # Name, input and start time of each tool that is running.
@@ -37,7 +42,8 @@ class _Invocation:
 class EmotraceCallbackHandler(BaseCallbackHandler):
     """Records the user's new turn, the model's replies and each tool call. One handler serves many runs.
 
-    The session is `session`, else the run's `session_id` or `thread_id`, else the outermost run's id.
+    The session is `session`, else the `session_id`, `thread_id` or `conversation_id` in the run's metadata or
+    `configurable`, else the outermost run's id.
     Pass `messages=False` where an `EmotraceChatMessageHistory` stores the turns.
     """
 
@@ -63,6 +69,8 @@ class EmotraceCallbackHandler(BaseCallbackHandler):
     def on_chain_start(self, serialized: Any, inputs: Any, *, run_id: UUID, **run: Any) -> None:
         invocation = self._enter(run_id, run)
         invocation.awaits_input |= invocation.id == run_id
+        if invocation.session.id == str(run_id):
+            invocation.held = []
         self._see_input(invocation, inputs)
 
     def on_chain_end(self, outputs: Any, *, run_id: UUID, **run: Any) -> None:
@@ -82,7 +90,7 @@ class EmotraceCallbackHandler(BaseCallbackHandler):
         # No callback fires for a tool that does not exist, or for one that is a plain function.
         for result in trailing(messages[0], ToolMessage):
             if call := _claim(invocation, "id", result.tool_call_id):
-                invocation.session.tool(call["name"], call["args"], **_result(result))
+                _record_tool(invocation, call["name"], call["args"], _result(result))
 
     def on_llm_start(self, serialized: Any, prompts: list[str], *, run_id: UUID, **run: Any) -> None:
         self._hear(self._enter(run_id, run), [HumanMessage(prompts[0])])
@@ -96,6 +104,8 @@ class EmotraceCallbackHandler(BaseCallbackHandler):
             invocation.calls += message.tool_calls
         if self._messages and reply.text:
             invocation.session.agent(reply.text, **_measures(message))
+        elif isinstance(message, AIMessage) and message.tool_calls:
+            invocation.measures = _measures(message) | {"logprobs": None}
 
     def on_llm_error(self, error: BaseException, *, run_id: UUID, **_: Any) -> None:
         self._leave(run_id)
@@ -128,14 +138,24 @@ class EmotraceCallbackHandler(BaseCallbackHandler):
     def _enter(self, run_id: UUID, run: Mapping[str, Any]) -> _Invocation:
         invocation = self._invocations.get(run.get("parent_run_id") or run_id)
         if invocation is None:
-            metadata = run.get("metadata") or {}
-            name = self._session or metadata.get("session_id") or metadata.get("thread_id") or run_id
             invocation = _Invocation(
-                run_id, self._client.session(self._subject, str(name), context=self._context)
+                run_id, self._open(self._session or _name_in(run.get("metadata")) or run_id)
             )
+        elif invocation.held is not None:
+            if name := _name_in((var_child_runnable_config.get() or {}).get("configurable")):
+                invocation.session = self._open(name)
+            self._release(invocation)
         invocation.runs.append(run_id)
         self._invocations[run_id] = invocation
         return invocation
+
+    def _open(self, name: object) -> Session[Any]:
+        return self._client.session(self._subject, str(name), context=self._context)
+
+    def _release(self, invocation: _Invocation) -> None:
+        held, invocation.held = invocation.held or [], None
+        for message in held:
+            invocation.session.user(message.text, speaker=message.name)
 
     def _leave(self, run_id: UUID) -> _Invocation | None:
         """Inner runs are forgotten with the outermost, since a cancelled one may never report its end."""
@@ -143,6 +163,7 @@ class EmotraceCallbackHandler(BaseCallbackHandler):
         if invocation and invocation.id == run_id:
             for inner in invocation.runs:
                 self._invocations.pop(inner, None)
+            self._release(invocation)
         return invocation
 
     def _see_input(self, invocation: _Invocation, inputs: Any) -> None:
@@ -156,14 +177,24 @@ class EmotraceCallbackHandler(BaseCallbackHandler):
     def _hear(self, invocation: _Invocation, messages: list[BaseMessage]) -> None:
         if self._messages and not invocation.heard_user:
             invocation.heard_user = True
-            for message in trailing(messages, HumanMessage):
-                if message.text:
-                    invocation.session.user(message.text, speaker=message.name)
+            waits = invocation.held is not None
+            invocation.held = [message for message in trailing(messages, HumanMessage) if message.text]
+            if not waits:
+                self._release(invocation)
 
     def _finish_tool(self, run_id: UUID, result: dict[str, Any]) -> None:
         if (invocation := self._leave(run_id)) and run_id in invocation.tools:
             name, given, start = invocation.tools.pop(run_id)
-            invocation.session.tool(name, given, duration=time.perf_counter() - start, **result)
+            _record_tool(invocation, name, given, result | {"duration": time.perf_counter() - start})
+
+
+def _name_in(fields: Mapping[str, Any] | None) -> object:
+    return next(filter(None, map((fields or {}).get, ("session_id", "thread_id", "conversation_id"))), None)
+
+
+def _record_tool(invocation: _Invocation, name: str, given: object, fields: dict[str, Any]) -> None:
+    measures, invocation.measures = invocation.measures, {}
+    invocation.session.tool(name, given, **fields, **measures)
 
 
 def _not_yet_known(inputs: Any) -> bool:
@@ -197,6 +228,8 @@ def _measures(message: object) -> dict[str, Any]:
     tokens = logprobs.get("content") if isinstance(logprobs, Mapping) else None
     return {
         "tokens": message.usage_metadata["total_tokens"] if message.usage_metadata else None,
+        "usage": message.usage_metadata,
+        "model": message.response_metadata.get("model_name") or message.response_metadata.get("model"),
         "logprobs": [token["logprob"] for token in tokens[: limits.LOGPROBS]] if tokens else None,
     }
 

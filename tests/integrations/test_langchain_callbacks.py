@@ -8,10 +8,12 @@ from tests.support.scripted_api import ScriptedApi
 
 pytest.importorskip("langgraph")
 
+from langchain_core.chat_history import InMemoryChatMessageHistory
 from langchain_core.language_models import FakeListChatModel, FakeListLLM, FakeMessagesListChatModel
 from langchain_core.messages import AIMessage, HumanMessage, SystemMessage
 from langchain_core.prompts import ChatPromptTemplate
 from langchain_core.runnables import RunnablePassthrough
+from langchain_core.runnables.history import RunnableWithMessageHistory
 from langchain_core.tools import ToolException, tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
@@ -81,9 +83,13 @@ def heard():
         assert listener.handler._invocations == {}, "finished runs are kept"
 
 
-@pytest.fixture(params=["invoke", "ainvoke", "stream"])
+@pytest.fixture(params=["invoke", "ainvoke", "stream", "astream"])
 def run(request):
+    async def drain(stream):
+        return [chunk async for chunk in stream]
+
     return {
+        "astream": lambda runnable, *args: asyncio.run(drain(runnable.astream(*args))),
         "invoke": lambda runnable, *args: runnable.invoke(*args),
         "ainvoke": lambda runnable, *args: asyncio.run(runnable.ainvoke(*args)),
         "stream": lambda runnable, *args: list(runnable.stream(*args)),
@@ -165,6 +171,29 @@ def test_tokens_and_logprobs_are_passed_on(heard):
     )
     FakeMessagesListChatModel(responses=[reply]).invoke("hello", heard.config())
     assert [heard.events[1][name] for name in ("text", "tokens", "logprobs")] == ["Hi", 6, [-0.5]]
+
+
+def test_a_model_call_without_text_puts_its_usage_on_its_first_tool_call(heard):
+    calls = [{"name": "divide", "args": {"by": by}, "id": str(by)} for by in (1, 2)]
+    used = {"input_tokens": 5, "output_tokens": 1, "total_tokens": 6}
+    reply = AIMessage("", tool_calls=calls, usage_metadata=used, response_metadata={"model_name": "m"})
+    agent(reply, "Done.").invoke({"messages": "go"}, heard.config() | {"max_concurrency": 1})
+    paid = [(event.get("tokens"), event.get("model")) for event in heard.events if event["kind"] == "tool"]
+    assert paid == [(6, "m"), (None, None)]
+
+
+@pytest.mark.filterwarnings("ignore::langchain_core._api.LangChainDeprecationWarning")
+@pytest.mark.parametrize("prompted", [False, True])
+def test_a_conversation_with_message_history_is_one_session(heard, run, prompted):
+    history, model = InMemoryChatMessageHistory(), FakeListChatModel(responses=["1", "2"])
+    prompt = ChatPromptTemplate([("placeholder", "{past}"), ("user", "{input}")])
+    keys = {"input_messages_key": "input", "history_messages_key": "past"} if prompted else {}
+    chat = RunnableWithMessageHistory(prompt | model if prompted else model, lambda _: history, **keys)
+    for text in ("one", "two"):
+        config = {"callbacks": [heard.handler], "configurable": {"session_id": "s"}}
+        run(chat, {"input": text} if prompted else text, config)
+    assert heard.story == [("user", "one"), ("agent", "1"), ("user", "two"), ("agent", "2")]
+    assert {event["session"] for event in heard.events} == {"s"}
 
 
 def test_messages_can_be_left_to_a_chat_history(heard):

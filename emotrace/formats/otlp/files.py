@@ -27,6 +27,8 @@ _LARGEST_MESSAGE = 1 << 30
 
 class Otlp(Reader):
     name = "OTLP, Jaeger or Langfuse"
+    needs = "a span of a tool call, or of a model call with its messages"
+    spans_files = True
 
     def __init__(self, subject: str | None, report: Report) -> None:
         super().__init__(subject, report)
