@@ -33,7 +33,7 @@ def read_usage(fields: object) -> Usage | None:
     counts = {
         str(name).lower().replace("_", ""): int(value)
         for name, value in (details | fields).items()
-        if type(value) in (int, float) and 0 <= value <= _MOST
+        if _is_count(value)
     }
 
     def count(*names: str) -> int:
@@ -50,3 +50,9 @@ def read_usage(fields: object) -> Usage | None:
         read or count("cacheread", *_READ_WITHIN),
         written or count("cachewrite", *_WRITTEN_WITHIN),
     )
+
+
+def _is_count(value: Any) -> bool:
+    if isinstance(value, str):
+        return value.isdecimal() and len(value) < 13
+    return type(value) in (int, float) and 0 <= value <= _MOST

@@ -2,6 +2,8 @@
 
 import sys
 from importlib import import_module
+from importlib.metadata import version
+from typing import Annotated
 
 import typer
 
@@ -30,6 +32,20 @@ _COMMANDS: tuple[str, ...] = (
 )
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"emotrace {version('emotrace')}")
+        raise typer.Exit
+
+
+def _options(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
 def build_app() -> typer.Typer:
     app = typer.Typer(
         help="A streaming memory for AI agents.",
@@ -37,7 +53,7 @@ def build_app() -> typer.Typer:
         add_completion=False,
         pretty_exceptions_enable=False,
     )
-    app.callback()(lambda: None)
+    app.callback()(_options)
     for path in _COMMANDS:
         module, attribute = path.split(":")
         command = getattr(import_module(f"emotrace.cli.{module}"), attribute)

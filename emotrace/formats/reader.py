@@ -102,7 +102,7 @@ class Reader(ABC):
     ) -> Iterator[Event]:
         """Check a session's steps, and give each an id from its session, position and content."""
         for position, step in enumerate(steps, start):
-            fields = step | {
+            fields: Step = step | {
                 "id": digest(session, position, fingerprint(step)),
                 "subject": self.subject or subject,
                 "session": session,

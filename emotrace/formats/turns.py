@@ -8,7 +8,7 @@ from msgspec import Struct
 from emotrace.formats.reader import Step
 from emotrace.formats.spellings import read_time
 from emotrace.formats.spending import Spent, charge
-from emotrace.formats.values import first, label, mapping, mappings, parsed, plain, tool_result
+from emotrace.formats.values import first, keyword, label, mapping, mappings, parsed, plain, tool_result
 from emotrace.schemas import limits
 from emotrace.schemas.checking import clip
 
@@ -138,7 +138,7 @@ def time_of(value: object) -> float | None:
 
 
 def read_turn(message: dict[str, Any], time: float | None = None) -> Turn:
-    role = label(message.get("role")).lower()
+    role = keyword(message.get("role"))
     turn = Turn(_KINDS.get(role, ""), time or time_of(first(message, "timestamp", "time", "created_at")))
     content = first(message, "parts", "content", "contents", "refusal")
     parts = content if isinstance(content, list) else [content]
@@ -159,7 +159,7 @@ def _type(part: dict[str, Any]) -> str:
         return "tool_result"
     if first(part, "function_call", "functionCall") is not None:
         return "tool_call"
-    return label(part.get("type")) or ("text" if "text" in part and not part.get("thought") else "")
+    return keyword(part.get("type")) or ("text" if "text" in part and not part.get("thought") else "")
 
 
 def _add_part(turn: Turn, part: dict[str, Any]) -> None:

@@ -3,6 +3,7 @@
 import json
 import math
 import re
+import unicodedata
 from hashlib import blake2b
 from typing import Any
 
@@ -19,7 +20,10 @@ _STOPPED = re.compile(
     r"|(?:exec command |patch )?(?:rejected|aborted) by user|(?:Command |Operation )?aborted\s*\Z"
     r"|Skipped due to queued user message|Command was cancelled by user|GraphInterrupt\b)"
 )
-_MEDIA = ("image", "image_url", "image_asset_pointer", "document", "audio", "input_file")
+_IMAGES = ("image", "image_url", "input_image", "output_image", "image_asset_pointer", "computer_screenshot")
+_FILES = ("document", "audio", "input_audio", "input_file")
+_WORDS = ("text", "content", "title", "name", "description", "page_content")
+_ABOUT = ("id", "cache_control")
 _DIGITS_AS_LETTERS = str.maketrans("0123456789abcdef", "ghijklmnopqrstuv")
 
 
@@ -36,6 +40,15 @@ def label(value: object) -> str:
     if isinstance(value, float) and value.is_integer():
         value = int(value)
     return well_formed(str(value).strip()) if isinstance(value, str | int | float) else ""
+
+
+def keyword(value: object) -> str:
+    """A role or a type, however it was typed.
+
+    >>> keyword(" User. ")
+    'user'
+    """
+    return unicodedata.normalize("NFKC", label(value)).strip().lower().removesuffix(".")
 
 
 def number(value: object) -> float | None:
@@ -101,16 +114,18 @@ def attachment(value: object) -> str:
     Its digest has no digits, because the detector takes numbers and hexadecimal ids for noise.
     """
     block = mapping(value)
-    kind = label(first(block, "type", "content_type"))
-    if not kind.endswith(_MEDIA) and not (block := mapping(first(block, "inlineData", "inline_data"))):
+    kind = first(block, "type", "content_type")
+    if inline := mapping(first(block, "inlineData", "inline_data")):
+        block, kind = (
+            inline,
+            "image" if "image" in label(first(inline, "mimeType", "mime_type")) else "document",
+        )
+    # A search result may call itself an image or a document, and its words must stay.
+    if kind not in _IMAGES + _FILES or any(isinstance(block.get(name), str) for name in _WORDS):
         return ""
-    content = first(
-        block, "source", "data", "image", "image_url", "image_urls", "url", "base64", "asset_pointer"
-    )
-    if content is None and (content := first(block, "audio", "file_data", "file_id")) is None:
-        return "[image]" if kind.endswith("image") and len(block) == 1 else ""
-    digest = blake2b(json.dumps(content, sort_keys=True).encode(), digest_size=6).hexdigest()
-    return f"[{'image' if 'image' in kind or not kind else 'file'} {digest.translate(_DIGITS_AS_LETTERS)}]"
+    content = json.dumps({key: item for key, item in block.items() if key not in _ABOUT}, sort_keys=True)
+    digest = blake2b(content.encode(), digest_size=6).hexdigest().translate(_DIGITS_AS_LETTERS)
+    return f"[{'image' if kind in _IMAGES else 'file'} {digest}]"
 
 
 def exited(output: object, code: float | None) -> tuple[str, bool | None]:

@@ -2,6 +2,7 @@ import gzip
 import json
 import subprocess
 import sys
+from importlib.metadata import version
 
 import pytest
 
@@ -51,6 +52,10 @@ def test_a_key_made_before_the_first_start_or_beside_a_running_server_works(star
             assert Client(server.url, printed.strip()).memories("agent")["memories"] == []
         with pytest.raises(EmotraceError, match="401"):
             Client(server.url).memories("agent")
+
+
+def test_the_version_is_the_installed_one():
+    assert emotrace("--version").stdout == f"emotrace {version('emotrace')}\n"
 
 
 def test_two_servers_cannot_share_a_folder_or_a_port(start, tmp_path):

@@ -371,6 +371,11 @@ def test_different_images_are_no_loop_and_the_same_image_is(read):
     assert (stuck("abcdefgh"), stuck("aaaaaaaa")) == (False, True)
 
 
+def test_a_result_that_only_calls_itself_a_document_keeps_its_words(read):
+    found = [{"type": "document", "source": "wiki", "text": "belt 4"}]
+    assert "belt 4" in read(lines(*repeated([found]))).events[0].output
+
+
 @pytest.mark.parametrize(
     "words",
     [

@@ -11,6 +11,7 @@ SAID = {"subject": "a", "session": "s", "kind": "agent", "text": "hi"}
     "usage",
     [
         {"input": 100, "output": 7, "cache_read": 90},
+        {"input": "100", "output": 7.0, "cache_read": "90"},
         {"input_tokens": 10, "output_tokens": 7, "cache_read_input_tokens": 90},
         {"prompt_tokens": 100, "completion_tokens": 7, "prompt_tokens_details": {"cached_tokens": 90}},
         {"prompt_tokens": 100, "completion_tokens": 7, "cache_read_input_tokens": 90},

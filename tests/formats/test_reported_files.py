@@ -6,22 +6,27 @@ from typer.testing import CliRunner
 from emotrace.cli import build_app
 from tests.shared import shared_file
 
-TRANSCRIPTS = [
+FILES = [
     "chatgpt-export.json",
     "codex-rollout.jsonl",
+    "control-flow-errors.json",
     "csv-missing-marker.csv",
     "cursor-transcript.jsonl",
     "different-images.jsonl",
     "gemini-cli.json",
     "inspect-log.json",
+    "jaeger-export.json",
+    "langfuse-export.json",
     "mini-swe-agent.traj.json",
     "openhands-events.json",
+    "parallel-subagents.json",
     "pi-session.jsonl",
     "qwen-code.jsonl",
+    "vercel-ai-spans.json",
 ]
 
 
-@pytest.mark.parametrize("name", TRANSCRIPTS)
+@pytest.mark.parametrize("name", FILES)
 def test_analyze_gives_the_expected_counts(name):
     expected = json.loads(shared_file("formats/reported/expected.json").read_text())[name]
     done = CliRunner().invoke(

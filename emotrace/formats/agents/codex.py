@@ -176,7 +176,9 @@ def _streamed(item: dict[str, Any]) -> Turn:
     if kind == "file_change":
         return _finished("apply_patch", item.get("changes"), None, ok)
     if kind == "mcp_tool_call":
-        output = mapping(item.get("error")).get("message") or mapping(item.get("result")).get("content")
+        output = text_of(
+            mapping(item.get("error")).get("message") or mapping(item.get("result")).get("content")
+        )
         return _finished(
             f"{label(item.get('server'))}__{label(item.get('tool'))}", item.get("arguments"), output, ok
         )

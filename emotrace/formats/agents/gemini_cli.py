@@ -11,7 +11,7 @@ from emotrace.formats.problems import Report
 from emotrace.formats.reader import Home, InputRecord
 from emotrace.formats.spending import spent
 from emotrace.formats.turns import Call, Result, Turn, read_turn, time_of
-from emotrace.formats.values import attachment, exited, first, label, mapping, mappings, text_of
+from emotrace.formats.values import attachment, exited, first, keyword, label, mapping, mappings, text_of
 from emotrace.schemas.events import Event
 from emotrace.schemas.projects import project_subject
 
@@ -108,7 +108,7 @@ def read_result(call: str, tool: str, parts: object, status: object) -> Result:
 
 
 def _turns(message: dict[str, Any]) -> Iterator[Turn]:
-    kind, time = message.get("type"), time_of(message.get("timestamp"))
+    kind, time = keyword(message.get("type")), time_of(message.get("timestamp"))
     if kind != "user" and kind not in _SPEAKERS:
         return
     texts = read_turn(

@@ -8,7 +8,7 @@ from emotrace.formats.agents.swe_agent import outcome_of
 from emotrace.formats.reader import InputRecord, Reader, Step
 from emotrace.formats.spending import charge_rest, spent, spent_on
 from emotrace.formats.turns import Call, Conversation, Result, Turn, read_turn, time_of
-from emotrace.formats.values import exited, first, label, mapping, mappings, number, parsed, text_of
+from emotrace.formats.values import exited, first, keyword, label, mapping, mappings, number, parsed, text_of
 from emotrace.schemas.events import Event
 
 _COMMAND = re.compile(
@@ -58,12 +58,12 @@ def shell_steps(messages: list[dict[str, Any]]) -> list[Step]:
     for message in messages:
         extra = mapping(message.get("extra"))
         time = time_of(first(extra, "timestamp") or message.get("timestamp"))
-        if message.get("role") == "assistant" or message.get("object") == "response":
+        if keyword(message.get("role")) == "assistant" or message.get("object") == "response":
             conversation.waiting = []
             turn = _reply(message, extra, time)
-        elif message.get("role") == "system":
+        elif keyword(message.get("role")) == "system":
             continue
-        elif not steps and message.get("role") == "user":
+        elif not steps and keyword(message.get("role")) == "user":
             text = text_of(message.get("content"))
             turn = Turn("user", time, [task[1] if (task := _TASK.search(text)) else text])
         else:
@@ -108,7 +108,7 @@ def _observation(
         output, ok = exited("\n".join(filter(None, [text_of(body), error])), code)
     elif _TIMED_OUT.match(text):
         output, ok = text, False
-    elif _SUBMITS.search(text_of(waiting[0].input)) or message.get("role") == "tool":
+    elif _SUBMITS.search(text_of(waiting[0].input)) or keyword(message.get("role")) == "tool":
         output, ok = text, None
     else:
         return Turn("")

@@ -11,7 +11,7 @@ from emotrace.formats.problems import Report
 from emotrace.formats.reader import Home, InputRecord, Reader, Step
 from emotrace.formats.spending import Spent, charge_rest, spent, spent_on
 from emotrace.formats.turns import Call, Result, Turn, steps_of, time_of
-from emotrace.formats.values import exited, first, label, mapping, mappings, number, parsed, text_of
+from emotrace.formats.values import exited, first, keyword, label, mapping, mappings, number, parsed, text_of
 from emotrace.schemas.events import Event
 from emotrace.schemas.projects import project_subject
 
@@ -130,9 +130,9 @@ def _v0(event: Fields, calls: dict[str, Spent]) -> Turn:
     about, arguments = mapping(event.get("tool_call_metadata")), mapping(event.get("args"))
     if action is None:
         return Turn("", time, results=_v0_results(event))
-    if event.get("source") == "user" and action == "message":
+    if keyword(event.get("source")) == "user" and action == "message":
         return Turn("user", time, _texts(arguments.get("content")))
-    if event.get("source", "agent") != "agent" or action in _INTERNAL:
+    if keyword(event.get("source", "agent")) != "agent" or action in _INTERNAL:
         return Turn("")
     response = mapping(about.get("model_response"))
     turn = Turn("agent", time, spent=_once(calls, label(response.get("id")), spent_on(response)))
@@ -162,10 +162,8 @@ def _v1(event: Fields, calls: dict[str, Spent]) -> Turn:
     kind, time = event["kind"], time_of(event.get("timestamp"))
     call, tool = label(event.get("tool_call_id")), label(event.get("tool_name"))
     amount = _once(calls, label(event.get("llm_response_id")), Spent())
-    if kind == "MessageEvent" and event.get("source") in ("user", "agent"):
-        return Turn(
-            event["source"], time, _texts(mapping(event.get("llm_message")).get("content")), spent=amount
-        )
+    if kind == "MessageEvent" and (source := keyword(event.get("source"))) in ("user", "agent"):
+        return Turn(source, time, _texts(mapping(event.get("llm_message")).get("content")), spent=amount)
     if kind == "ActionEvent":
         written = mapping(event.get("tool_call"))
         arguments = event.get("action") or parsed(

@@ -8,7 +8,7 @@ from emotrace.formats.problems import Report
 from emotrace.formats.reader import Home, InputRecord
 from emotrace.formats.spending import spent
 from emotrace.formats.turns import Call, Result, Turn, read_turn, time_of
-from emotrace.formats.values import label, mapping, mappings
+from emotrace.formats.values import keyword, label, mapping, mappings
 from emotrace.schemas.events import Event
 from emotrace.schemas.projects import project_subject
 
@@ -36,7 +36,7 @@ class Pi(Transcript):
         if line["type"] == "session":
             self.runs.append(Run(record, label(line["id"]), project_subject(line["cwd"])))
             self._forked = bool(line.get("parentSession") or line.get("branchedFrom"))
-        elif line["type"] == "message":
+        elif keyword(line["type"]) == "message":
             mark = hash((label(line.get("id")), label(line["timestamp"])))
             if not (self._forked and mark in self._seen):
                 self.current(record).add(_turn(mapping(line.get("message")), time_of(line["timestamp"])))

@@ -54,8 +54,8 @@ class _Sample:
 
     def turns(self) -> Iterator[Turn]:
         places: dict[str, list[int]] = {}
-        for at, event in enumerate(self._events):
-            places.setdefault(_key(event), []).append(at)
+        for place, event in enumerate(self._events):
+            places.setdefault(_key(event), []).append(place)
         matched = []
         for message in self._messages:
             key = (
@@ -84,13 +84,16 @@ class _Sample:
         return turn
 
     def _others(self, start: int, end: int, taken: set[int | None]) -> Iterator[Turn]:
-        """Calls that are in no message: a sub-agent's, or ones that compaction removed."""
+        """Tool and model calls in no message: a sub-agent's, or ones that compaction removed."""
         for at in range(start, end):
             event = self._events[at]
-            if event.get("event") != "tool" or at in taken or event.get("pending"):
+            if event.get("event") not in ("tool", "model") or at in taken or event.get("pending"):
                 continue
             spans = self._ancestors(event)
             if any(span.get("type") in ("scorer", "scorers") for span in spans):
+                continue
+            if event["event"] == "model":
+                yield Turn("", spent=spent_on(event.get("output")))
                 continue
             agents = [span for span in spans if span.get("type") in ("agent", "subtask")]
             nested = len(agents) > 1 or any(span.get("type") == "handoff" for span in spans)
