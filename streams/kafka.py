@@ -34,7 +34,7 @@ class KafkaLog:
         self._options = client_options(settings)
         self._reader: Any = None
         self._reading = threading.Lock()
-        if not partitions and (settings.kafka_tls or settings.kafka_sasl_mechanism):
+        if settings.kafka_tls or settings.kafka_sasl_mechanism:
             check_handshake(settings)
         with reaching(self._settings):
             self._producer = KafkaProducer(

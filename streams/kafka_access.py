@@ -90,7 +90,7 @@ async def _check_handshake(settings: Settings) -> None:
     from aiokafka import errors as refusals
     from aiokafka.conn import collect_hosts, create_conn
 
-    for host, port, _ in collect_hosts(settings.kafka, randomize=False):
+    for host, port, _ in collect_hosts(settings.kafka):
         broker = f"Kafka at {host}:{port}"
         try:
             (await create_conn(host, port, request_timeout_ms=TIMEOUT_MS, **_security(settings))).close()

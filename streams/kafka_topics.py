@@ -81,7 +81,7 @@ def create_missing(admin: Any, settings: Settings) -> None:
 
 def read_ids(admin: Any, settings: Settings) -> dict[str, str]:
     """Of the cluster, and of each topic that a stage reads. Before Kafka 2.8 a topic has none."""
-    topics = {topic_name(settings, topic): topic for topic in STAGE_TOPICS.values()}
+    topics: dict[str, str] = {topic_name(settings, topic): topic for topic in STAGE_TOPICS.values()}
     found = {topics[each["name"]]: each.get("topic_id") for each in admin.describe_topics(list(topics))}
     found["cluster"] = admin.describe_cluster()["cluster_id"]
     return {name: str(id) for name, id in found.items() if id}

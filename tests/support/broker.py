@@ -170,7 +170,7 @@ def shared_broker():
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--port", type=int, default=9092, help="0 takes a free one")
-    parser.add_argument("--data", type=Path, default=Path(".tools/kafka"), help="where it keeps its topics")
+    parser.add_argument("--data", type=Path, default=_CACHE / "kafka-data", help="where it keeps its topics")
     parser.add_argument("--owner", type=int, help="when this process ends, stop and delete the data")
     parser.add_argument("--fetch", action="store_true", help="only fetch the jars")
     options = parser.parse_args()
