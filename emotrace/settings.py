@@ -75,6 +75,12 @@ class Settings(Struct, frozen=True, kw_only=True):
     index_megabytes: _Count = 1_024
     # For each tenant's records of recalls; past it the oldest go.
     recall_megabytes: _Count = 64
+    # Quotas for each tenant; 0 is none. A request that would pass one is refused with 403.
+    max_subjects: Annotated[int, Meta(ge=0)] = 0
+    # As `max_subjects`. Sessions count until they are erased, whether open or closed.
+    max_sessions: Annotated[int, Meta(ge=0)] = 0
+    # As `max_subjects`. At the quota, messages, notes and new sessions are refused.
+    max_memories: Annotated[int, Meta(ge=0)] = 0
     # For which a recall takes feedback.
     recall_id_seconds: _Count = 86_400
 

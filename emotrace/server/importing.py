@@ -30,6 +30,7 @@ _LINE_CHARS = 4 * limits.EVENT_BYTES
 def import_file(app: Services, tenant: str, file: IO[bytes]) -> int:
     """The whole file is checked before any of it is applied. Returns the count of rows."""
     header, count = _check(file, app.embedder)
+    _check_quotas(app, tenant, file)
     # The header leaves out defaults, which must not undo the tenant's retention or its other choices.
     try:
         change_settings(app.redis, tenant, header.settings)
@@ -70,6 +71,17 @@ def _check(file: IO[bytes], embedder: Embedder) -> tuple[exports.Header, int]:
             "the export is cut short or has lost lines, so nothing was imported; export it again"
         )
     return header, count
+
+
+def _check_quotas(app: Services, tenant: str, file: IO[bytes]) -> None:
+    """Each of its memories counts as a new one."""
+    names, memories = set[tuple[str, str]](), 0
+    for _, row in _rows(file) if app.quotas.any else ():
+        memories += isinstance(row, exports.MemoryRow)
+        if subject := getattr(row, "subject", ""):
+            names.add((subject, getattr(row, "session", "")))
+    with app.quotas.admitting(tenant, names, memories):
+        pass
 
 
 def _rows(file: IO[bytes]) -> Iterator[tuple[int, exports.Header | exports.Content | exports.End]]:

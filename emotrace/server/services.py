@@ -18,6 +18,7 @@ from emotrace.schemas.events import Event
 from emotrace.schemas.masking import mask_event
 from emotrace.schemas.stored.items import Item
 from emotrace.schemas.tenants import TenantSettings
+from emotrace.server.quotas import Quotas
 from emotrace.store.recalls import RecallBounds
 from emotrace.streams.log import Log, Parcel
 from emotrace.streams.packing import pack_events, pack_items
@@ -33,6 +34,7 @@ class Services:
         bounds = RecallBounds(self.settings.recall_id_seconds, self.settings.recall_megabytes * 2**20)
         self.recalls = Recalls(self.redis, self.embedder, self.indexes, bounds, resources.language_model)
         self.progress = Progress(self.redis, log, STAGE_TOPICS, self.settings.stall_seconds)
+        self.quotas = Quotas(self.settings, self.redis, self.progress.backlog)
         self.closing = threading.Event()
 
     def accept(
@@ -50,7 +52,8 @@ class Services:
         for event in events:
             event.tenant = tenant
         safe: Iterable[Event] = map(mask_event, events) if settings.mask_credentials else events
-        self.append(pack_events(safe, self.log.partitions["events"]))
+        with self.quotas.for_events(tenant, events):
+            self.append(pack_events(safe, self.log.partitions["events"]))
         metrics.ACCEPTED.inc(len(events))
 
     def send(self, topic: Topic, key: tuple[str, ...], item: Item) -> None:

@@ -16,11 +16,13 @@ from emotrace.errors import EmotraceError
 from emotrace.server.access import is_loopback
 from emotrace.server.app import create_app
 from emotrace.server.grpc import HttpOrGrpc
+from emotrace.server.quotas import expire_recall_records
 from emotrace.server.services import Services
 from emotrace.settings import Settings
 from emotrace.store.backend.connection import connect
 from emotrace.store.backend.folder import DataFolder
 from emotrace.store.backend.upkeep import keep_up
+from emotrace.store.subjects import list_earlier_subjects
 from emotrace.store.tenants import has_keys
 from emotrace.streams.embedded import EmbeddedLog
 from emotrace.workers.detect.stage import load_calibration
@@ -56,12 +58,14 @@ def running(settings: Settings) -> Iterator[Running]:
                 "make one with `emotrace keys create`"
             )
         log = stack.enter_context(closing(open_log(settings, redis)))
+        list_earlier_subjects(redis)
         resources = Resources(settings, redis, log.partitions)
         resources.check_embedder()
         services, failure = Services(resources, log), Future[None]()
         stack.callback(resources.stopping.set)
         threading.Thread(target=services.progress.watch, args=(resources.stopping,), daemon=True).start()
         threading.Thread(target=resources.sweep_indexes, daemon=True).start()
+        threading.Thread(target=expire_recall_records, args=(redis, resources.stopping), daemon=True).start()
         if settings.redis:
             threading.Thread(target=keep_up, args=(redis, resources.stopping), daemon=True).start()
         if isinstance(log, EmbeddedLog):

@@ -57,6 +57,7 @@ class TenantKeys:
         self.weights = prefix + "weights"
         self.feedback = prefix + "feedback"
         self.sessions = prefix + "sessions"
+        self.subjects = prefix + "subjects"
         self.recalls = prefix + "recalls"
         self.recall_sizes = prefix + "recall-sizes"
 

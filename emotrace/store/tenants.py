@@ -21,6 +21,7 @@ from emotrace.store.backend.writes import Writes
 
 KEY_PREFIX = "emk_"
 _ID_CHARS = 12
+_DAY = 86_400
 _ACCESS = b"""#!lua flags=no-writes
 local grant = redis.call('HGET', KEYS[1], ARGV[1]) or ''
 local tenant = grant == '' and ARGV[2] or cjson.decode(grant).tenant
@@ -58,6 +59,12 @@ def read_settings(redis: Redis, tenant: str) -> TenantSettings:
 def all_settings(redis: Redis) -> dict[str, TenantSettings]:
     stored: Any = redis.hgetall(keys.TENANTS)
     return {tenant.decode(): parse_settings(value) for tenant, value in stored.items()}
+
+
+def retention_cutoffs(redis: Redis, now: float) -> dict[str, float]:
+    """For each tenant that has a retention, the time before which things are erased."""
+    days = {tenant: settings.retention_days for tenant, settings in all_settings(redis).items()}
+    return {tenant: now - kept * _DAY for tenant, kept in days.items() if kept is not None}
 
 
 def change_settings(redis: Redis, tenant: str, changes: Mapping[str, Any]) -> TenantSettings:

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import httpx
 import pytest
 
-from emotrace import Client
+from emotrace import Client, EmotraceError
 from emotrace.store import keys
 from emotrace.store.backend import copies
 from emotrace.store.backend.connection import connect
@@ -66,6 +66,23 @@ def test_a_store_of_version_1_is_copied_to_a_cluster_and_back(cluster, start, tm
         for url in (cluster.url, single.url):
             with start(redis=url, idle_seconds=1e10) as server, Client(server.url, EXPECTED["key"]) as client:
                 assert_whole(client)
+
+
+def test_a_cluster_is_not_ready_while_one_shard_is_full_and_its_acl_need_not_allow_info(cluster, start):
+    for node in cluster.nodes:
+        node.client.execute_command(
+            "ACL", "SETUSER", "app", "on", ">pw", "~emotrace:*", "+@all", "-@dangerous"
+        )
+    with deployed(start, redis=cluster.url.replace("//", "//app:pw@")) as server:
+        Traffic(server, Round("acl", [])).prime()
+        full = cluster.primaries()[-1].client
+        full.config_set("maxmemory", 1)
+        try:
+            assert "out of memory" in server.http.get(f"{server.url}/readyz").json()["error"]
+        finally:
+            full.config_set("maxmemory", 0)
+    with pytest.raises(EmotraceError, match="only database 0"):
+        connect(f"{cluster.url}/3")
 
 
 def test_keys_that_another_tool_brought_over_are_adopted(cluster, start):

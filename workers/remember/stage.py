@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from cachetools import LRUCache
 
 from emotrace import metrics
-from emotrace.schemas.stored.items import Confirm, Draft, EditBlock, Erase, Restore, Revise
+from emotrace.schemas.stored.items import Confirm, Draft, EditBlock, Erase, Item, Restore, Revise
 from emotrace.schemas.stored.memories import Memory
 from emotrace.schemas.stored.runtime import Task
 from emotrace.scoring.affect.window import Window
@@ -22,7 +22,7 @@ from emotrace.store.outboxes import owe_task
 from emotrace.store.recalls import erase_recalls
 from emotrace.store.tenants import read_settings
 from emotrace.streams.topics import partition_of
-from emotrace.workers.remember import editing
+from emotrace.workers.remember import editing, retention
 from emotrace.workers.remember.labelling import label
 from emotrace.workers.remember.subject import SPOKEN, Subject
 from emotrace.workers.runtime.arcs import complete_arcs
@@ -53,7 +53,7 @@ class Remember(Stage):
         self.resources.check_embedder()
         work: dict[tuple[str, str], list[_Work]] = defaultdict(list)
         for entry in entries:
-            if isinstance(item := entry.item, _Item):
+            if isinstance(item := entry.item, _Item) and not retention.is_outdated(self, item):
                 work[item.tenant, item.subject].append((entry, item, _memories(item)))
         settings = {tenant: read_settings(self.redis, tenant) for tenant in {tenant for tenant, _ in work}}
         brought = [(item, memory) for each in work.values() for _, item, some in each for memory in some]
@@ -71,8 +71,12 @@ class Remember(Stage):
                 self._take(subject, entry, item, memories, effects)
             subject.save()
             store.save(effects.writes)
+            retention.keep_listed(self, store.where, [entry for entry, _, _ in each], effects.writes)
             if subject.window and subject.window.affect_state.order:
                 self._windows[key] = subject.window
+
+    def due(self, now: float) -> list[Item]:
+        return retention.past_retention(self, now)
 
     def _read(self, memories: list[Memory], to_label: list[Memory]) -> None:
         """Run the models, once for the whole batch. A fine-tuned encoder must wait for labels and stamps."""

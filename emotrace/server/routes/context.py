@@ -89,7 +89,8 @@ def _send_block(app: Services, caller: Caller, edit: BlockEdit) -> None:
     if len(kept) + bool(kept) + len(text) > BLOCK_CHARS:
         raise EmotraceError(f"the {edit.name} block would be over {BLOCK_CHARS:,} characters; shorten it")
     # By way of the events, so that it keeps its order with an erasure.
-    app.send("events", key, EditBlock(*key, edit.name, text, edit.append))
+    with app.quotas.admitting(caller.tenant, [(key[1], "")]):
+        app.send("events", key, EditBlock(*key, edit.name, text, edit.append))
 
 
 def _last_turns(index: SubjectIndex, session: str | None) -> list[dict[str, Any]]:
