@@ -31,6 +31,10 @@ NO_CONVENTION = (
     "no span follows the GenAI, OpenInference or Vercel AI conventions, so there are no steps to read. "
     "Most likely the agent's framework is not instrumented; docs/tracing.md has the lines for each"
 )
+NO_CALLS = (
+    "an agent's run ended with no span of a tool call or a model call, so there are no steps to read. "
+    "Most likely the model's client is not instrumented; docs/tracing.md has the lines for each framework"
+)
 CONTENT_OFF = (
     "content is switched off (tool calls have no arguments or results), so these signals are blind: "
     "reasoning_loops, no_progress, contradictory_results, rapid_knowledge_growth, clarification_requests. "
@@ -53,6 +57,7 @@ NO_LOG_EVENTS = "no log record is an event of Claude Code, Gemini CLI or Codex, 
 # Why an export gave no step, or blind ones, by the name under which it is counted.
 CAUSES = {
     "no-convention": NO_CONVENTION,
+    "no-calls": NO_CALLS,
     "content-off": CONTENT_OFF,
     "text-off": TEXT_OFF,
     "log-details-off": LOG_DETAILS_OFF,

@@ -25,6 +25,7 @@ class _ModelCall(Struct, array_like=True):
     start: float
     end: float
     tokens: int
+    name: str = ""
 
 
 class _Owed(Struct, array_like=True):
@@ -65,6 +66,7 @@ def take_call(calls: ModelCalls, event: Event, mark: dict[str, Any]) -> None:
     new = _ModelCall(
         span, parent, _scope(mark), start if isinstance(start, float) else end, end, event.tokens or 0
     )
+    new.name = str(mark.get("name", ""))
     for old in calls.recent:
         if _is_same(old, new):
             old.span, old.parent = (span, old.parent) if old.span == parent else (old.span, parent)
@@ -110,10 +112,10 @@ def _scope(mark: dict[str, Any]) -> str:
 def _is_same(old: _ModelCall, new: _ModelCall) -> bool:
     if not new.span:
         return False
-    # Two instrumentations that do not know of each other put their spans side by side.
-    twins = old.tokens == new.tokens and old.scope == new.scope and _overlap(old, new)
-    close = abs(old.start - new.start) + abs(old.end - new.end) < 0.1
-    return old.parent == new.span or old.span == new.parent or (twins and close)
+    # Two instrumentations that do not know of each other name their spans differently.
+    enclosed = (old.start - new.start) * (old.end - new.end) <= CLOCK_SLACK**2
+    twins = old.name != new.name and old.tokens == new.tokens and enclosed and _overlap(old, new)
+    return old.parent == new.span or old.span == new.parent or twins
 
 
 def _overlap(old: _ModelCall, new: _ModelCall) -> bool:

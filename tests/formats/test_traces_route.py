@@ -143,6 +143,14 @@ def test_spans_that_give_no_step_are_named_in_the_reply_the_log_and_doctor(tenan
     assert warnings() == []
 
 
+@pytest.mark.parametrize(
+    ("operation", "cause"), [("invoke_agent", "no span of a tool call"), ("chat", "CONTENT=span_only")]
+)
+def test_a_run_that_ends_without_a_step_earns_its_likely_cause(tenant, operation, cause):
+    answer = tenant.traces(request([span(1, {"gen_ai.operation.name": operation}, parent=0)]))
+    assert cause in answer["partialSuccess"]["errorMessage"]
+
+
 def test_other_spans_of_a_trace_that_gave_steps_earn_no_warning(tenant):
     tenant.traces(request(run()[:2]))
     assert tenant.traces(request([span(7, {"http.method": "GET"})])) == {}

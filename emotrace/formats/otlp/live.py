@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from emotrace.formats.blindness import CONTENT_OFF, NO_CONVENTION, Blindness
+from emotrace.formats.blindness import CONTENT_OFF, NO_CALLS, NO_CONVENTION, Blindness
 from emotrace.formats.otlp.nesting import arrange
 from emotrace.formats.otlp.spans import Span
 from emotrace.formats.otlp.steps import tell
@@ -34,8 +34,8 @@ def convert(spans: Iterable[Span], placed: dict[str, str]) -> Conversion:
             rejected.append(f"span {span.name[:80]!a}: {error}")
     tellings = arrange(tellings, live=True)
     ahead = {told.trace: told.named for told in reversed(tellings) if told.named}
-    known = any(told.role or told.trace in placed for told in tellings)
-    events, seen, blindness = [], set[tuple[str, str, str]](), Blindness()
+    begun = any(told.trace in placed for told in tellings)
+    events, seen = [], set[tuple[str, str, str]]()
     for told in tellings:
         session = place(told, placed, ahead)
         # Each model call repeats the history, which is checked only once.
@@ -44,12 +44,20 @@ def convert(spans: Iterable[Span], placed: dict[str, str]) -> Conversion:
         results = list(told.events(session))
         rejected += [f"span {told.span}: {result}" for result in results if isinstance(result, BadEvent)][:1]
         events += [result for result in results if isinstance(result, Event)]
-    for event in events:
-        blindness.count(event)
-    if tellings and not known:
-        notice = NO_CONVENTION
-    elif not events and any(told.role == "chat" for told in tellings):
-        notice = CONTENT_OFF
-    else:
-        notice = blindness.notice()
+    notice = _notice(tellings, events, begun)
     return Conversion(events, rejected, notice, {told.subject for told in tellings}, placed)
+
+
+def _notice(tellings: list[Told], events: list[Event], begun: bool) -> str:
+    """Why there are no steps, or blind ones. `begun` says that an earlier request gave these traces some."""
+    if begun or any(event.outcome != "unknown" for event in events):
+        blindness = Blindness()
+        for event in events:
+            blindness.count(event)
+        return blindness.notice()
+    roles = {told.role for told in tellings}
+    if "chat" in roles:
+        return CONTENT_OFF
+    if events and "tool" not in roles:
+        return NO_CALLS
+    return NO_CONVENTION if roles == {""} else ""

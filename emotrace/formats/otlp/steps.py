@@ -148,7 +148,7 @@ def _chat(span: Span, told: Told) -> None:
             # With content off, something must begin the session that the tokens belong to.
             asking = {"kind": "user", "text": "", "time": span.start or None, "id": digest(span.trace)}
             told.steps.append(_step(span, "opening", asking))
-        told.steps.append(_step(span, "usage", _NOTE | usage, start=span.start, **whose))
+        told.steps.append(_step(span, "usage", _NOTE | usage, start=span.start, name=span.name[:40], **whose))
     add(reply, span.end)
 
 

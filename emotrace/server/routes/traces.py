@@ -1,7 +1,10 @@
 """POST /v1/traces and /v1/logs: OTLP over HTTP."""
 
 import logging
+import time
 from collections.abc import Callable
+from functools import lru_cache
+from itertools import islice
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, HTTPException, Request, Response
@@ -21,6 +24,7 @@ from emotrace.formats.otlp.live import Conversion, convert
 from emotrace.formats.otlp.logs import LOG_RESOURCES, convert_logs, logs_of_json, logs_of_protobuf
 from emotrace.formats.otlp.spans import RESOURCES, spans_of_json, spans_of_protobuf
 from emotrace.formats.values import first
+from emotrace.schemas import limits
 from emotrace.schemas.checking import BadEvent, load_json, well_formed
 from emotrace.server.access import Caller, admit, read_bearer
 from emotrace.server.services import App, Services, as_json
@@ -31,6 +35,7 @@ log = logging.getLogger("emotrace")
 
 PROTOBUF, _JSON = "application/x-protobuf", "application/json"
 _REASONS_GIVEN = 3
+_SENDERS_NOTED = 64
 _CAUSE_NAMES = {notice: name for name, notice in CAUSES.items()}
 _NOT_YET = "accepted, but not yet processed when the wait ran out"
 _Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(read_bearer)]
@@ -106,10 +111,18 @@ def _take(app: Services, caller: Caller, body: bytes, binary: bool, read: _Read)
     write_placed(app.redis, caller.tenant, taken.placed)
     metrics.REJECTS.labels("api").inc(len(taken.rejected))
     if taken.notice or any(event.text or event.input for event in taken.events):
-        cause = _CAUSE_NAMES.get(taken.notice, "")
-        for subject in note_senders(app.redis, caller.tenant, taken.subjects, cause)[:_REASONS_GIVEN]:
-            log.warning("OTLP from %a: %s", subject[:80], taken.notice)
+        subjects = frozenset(
+            subject[: limits.NAME_CHARS] for subject in islice(taken.subjects, _SENDERS_NOTED)
+        )
+        _note(app, caller.tenant, subjects, taken.notice, minute=int(time.time() // 60))
     return taken
+
+
+@lru_cache(256)
+def _note(app: Services, tenant: str, subjects: frozenset[str], notice: str, minute: int) -> None:
+    """For the log and for `doctor`. The cache spares Redis a write for each export."""
+    for subject in note_senders(app.redis, tenant, subjects, _CAUSE_NAMES.get(notice, ""))[:_REASONS_GIVEN]:
+        log.warning("OTLP from %a: %s", subject[:80], notice)
 
 
 def _read_spans(app: Services, caller: Caller, body: bytes, binary: bool) -> Conversion:

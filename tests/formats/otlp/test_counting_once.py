@@ -54,6 +54,12 @@ def test_a_model_call_inside_two_spans_counts_once_in_any_order():
         assert [event.tokens for event in one_by_one([*spans, span(4, READ)])] == [None, 12]
 
 
+def test_two_instrumentations_side_by_side_count_once_and_two_equal_calls_twice():
+    for name, tokens in (("another's span", 12), ("span", 24)):
+        spans = [span(1, ASKING), span(2, ASKING, parent=98, start=0.4, name=name), span(99, AGENT, parent=0)]
+        assert sum(event.tokens or 0 for event in one_by_one(spans)) == tokens
+
+
 def test_cached_tokens_and_cost():
     more = {"gen_ai.usage.cache_read.input_tokens": "90", "operation.cost": "0.5"}
     _, event = whole([span(1, ASKING | more), span(2, READ)])
