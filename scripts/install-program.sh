@@ -29,9 +29,9 @@ fi
 if has brew; then brew install "$brew" && exit 0; fi
 for installer in micromamba mamba conda; do
   if [ -n "$conda" ] && has "$installer"; then
-    action=create
-    if [ -d .tools/conda-meta ]; then action=install; fi
-    "$installer" "$action" -y -q -p "$PWD/.tools" --override-channels -c conda-forge "$conda" && exit 0
+    # `create` refuses a folder that holds anything else, so the environment is marked as one here.
+    mkdir -p .tools/conda-meta && touch .tools/conda-meta/history
+    "$installer" install -y -q -p "$PWD/.tools" --override-channels -c conda-forge "$conda" && exit 0
   fi
 done
 echo "Could not install $1. Put one of these on PATH and run make again: $programs" >&2
