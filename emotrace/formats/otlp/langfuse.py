@@ -12,6 +12,7 @@ from emotrace.formats.values import first, label, mapping, mappings, parsed
 from emotrace.schemas.checking import plain
 
 _PREFIX = "langfuse.observation."
+_PARENT = "parentObservationId"
 
 
 def is_langfuse(value: dict[str, Any]) -> bool:
@@ -24,8 +25,19 @@ def spans_of_langfuse(value: dict[str, Any]) -> Iterator[Span]:
     """`value` is a trace with its observations, a page of observations, or one of them."""
     trace = mapping(value.get("trace")) or value
     listed = mappings(value.get("observations")) or mappings(trace.get("observations"))
+    if len(tops := [each for each in listed if not each.get(_PARENT)]) > 1:
+        # Older SDKs hang a run's steps on the trace itself, which then stands for the agent's span.
+        root = {"id": trace.get("id"), "traceId": tops[0].get("traceId"), "type": "AGENT"} | _extent(listed)
+        listed = [root, *(each | {_PARENT: each.get(_PARENT) or root["id"]} for each in listed)]
     for observation in listed or mappings(value.get("data")) or [value]:
         yield _span(observation, trace if listed else {})
+
+
+def _extent(observations: list[dict[str, Any]]) -> dict[str, float]:
+    times = [
+        time for each in observations for key in ("startTime", "endTime") if (time := time_of(each.get(key)))
+    ]
+    return {"startTime": min(times), "endTime": max(times) + 0.001} if times else {}
 
 
 def with_standard_names(attributes: Attributes) -> Attributes:
@@ -60,7 +72,10 @@ def _is_observation(value: dict[str, Any]) -> bool:
 
 def _span(observation: dict[str, Any], trace: dict[str, Any]) -> Span:
     metadata = mapping(parsed(observation.get("metadata")))
-    parent, kind = label(observation.get("parentObservationId")), label(observation.get("type")).lower()
+    parent, kind = label(observation.get(_PARENT)), label(observation.get("type")).lower()
+    if kind == "generation":
+        # Even with no parent it belongs to its trace, unlike a span of a client that is traced alone.
+        parent = parent or label(observation.get("traceId"))
     whole = trace if not parent else {}
     cost = first(observation, "calculatedTotalCost", "totalCost")
     fields = {

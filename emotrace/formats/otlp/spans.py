@@ -122,7 +122,9 @@ def proto_value(value: Any) -> Any:
 
 
 def json_attributes(pairs: object) -> Attributes:
-    return {label(pair.get("key")): json_value(pair.get("value")) for pair in mappings(pairs)}
+    return {
+        key: json_value(pair.get("value")) for pair in mappings(pairs) if type(key := pair.get("key")) is str
+    }
 
 
 def json_value(value: object) -> Any:

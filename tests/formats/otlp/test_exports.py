@@ -43,6 +43,8 @@ AS_TEXT = [each | {"input": json.dumps(each.get("input", ""))} for each in OBSER
 LANGFUSE = {
     "the UI's download": {"trace": TRACE, "observations": AS_TEXT},
     "the API's trace": TRACE | {"observations": OBSERVATIONS},
+    "steps that hang on the trace": TRACE
+    | {"observations": [each | {"parentObservationId": None} for each in OBSERVATIONS[:-1]]},
     "a page of observations": {"data": OBSERVATIONS[::-1], "meta": {"page": 1}},
     "a table's export": OBSERVATIONS,
     "a line for each": "\n".join(map(json.dumps, OBSERVATIONS)),
