@@ -30,7 +30,9 @@ EVENTS = _counter("events", "Events read by detect.", "kind", "user", "agent", "
 DUPLICATES = _counter("duplicates", "Repeats that were dropped.", "stage", "detect", "learn")
 STATES = _counter("states", "Events by the state read from them.", "state", *_STATES)
 EPISODES = _counter("episodes", "Episodes closed.", "outcome", "success", "failure", "unknown", "idle")
-ALERTS = _counter("alerts", "Alerts raised.", "kind", "stuck", "escalate", "silent")
+ALERTS = _counter(
+    "alerts", "Alerts raised.", "kind", "stuck", "escalate", "silent", "false_success", "untested", "costly"
+)
 MEMORIES = _counter("memories", "Memories stored.", "kind", "message", "note", "fix", "episode", "fact")
 ADVICE = _counter("advice", "Searches for a stuck session's fixes.", "result", "found", "none")
 FEEDBACK = _counter("feedback", "Feedback learned from.", "source", "caller", "outcome")

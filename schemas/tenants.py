@@ -20,6 +20,9 @@ class TenantSettings(BaseModel):
     tool_budgets: dict[str, int] = Field(
         {}, max_length=1_000, description="Fruitless calls that a tool may make in a row before `stuck`."
     )
+    alarm_history: bool = Field(
+        True, description="Let a subject's earlier runs set the limits of its alerts."
+    )
     learning_rule: Literal["pairwise", "published"] = Field(
         "pairwise", description="How feedback moves the weights."
     )

@@ -1,58 +1,43 @@
 """Follow one session, event by event: its state, its trajectory and its alerts."""
 
-from msgspec import Struct
-
 from emotrace.schemas.events import Event
-from emotrace.schemas.states import Alert, AlertKind, Reading, State, Step
+from emotrace.schemas.states import Reading, State, Step
 from emotrace.schemas.stored.tracker import (
     Dialogue,
     History,
     Norms,
     SignalState,
-    Strain,
-    Tally,
     Thread,
     Tracker,
 )
-from emotrace.scoring.alerts import alarm, claims, escalation, evidence, ledger, norms, risk
-from emotrace.scoring.alerts.calibration import Calibration
+from emotrace.scoring.alerts import alarm, claims, escalation, evidence, norms
+from emotrace.scoring.alerts.observation import Observation, Rules, clear_on, raise_on
+from emotrace.scoring.alerts.quiet import flag_untested, watch_checks
+from emotrace.scoring.alerts.stuck import unstick, watch_step
 from emotrace.scoring.states.detector import read_state
 from emotrace.scoring.states.dialogue import hear_agent, hear_person
 from emotrace.scoring.states.feelings import feeling_of
 from emotrace.scoring.states.signals import derive
 from emotrace.scoring.states.trajectory import extend, trajectory_of_course
 from emotrace.scoring.steps.process import take_step, vector_of_process
-from emotrace.scoring.steps.progress import FRUITFUL, FRUITLESS, Judgement, judge
-from emotrace.scoring.steps.threads import enter_thread, stuck_thread_has_ended, thread_key
+from emotrace.scoring.steps.progress import FRUITLESS, Judgement, judge
+from emotrace.scoring.steps.threads import enter_thread, thread_key
 from emotrace.scoring.vectors import Floats
+
+__all__ = [
+    "Observation",
+    "Rules",
+    "erase_text",
+    "fall_idle",
+    "observe",
+    "process_vector",
+    "step_of",
+    "trajectory",
+]
 
 _KEPT_BREAKTHROUGHS = 50
 # Stored integers have 64 bits.
 _MOST_TOKENS = 2**62
-
-
-class Rules(Struct, frozen=True):
-    emotional: bool = True
-    tool_budgets: dict[str, int] = {}
-    calibration: Calibration | None = None
-    # A subject's history sets its limits.
-    adaptive: bool = True
-
-
-class Observation(Struct, gc=False):
-    reading: Reading | None = None
-    # A tool step that failed, as given or as read from its output.
-    failed: bool = False
-    raised: tuple[Alert, ...] = ()
-    cleared: tuple[Alert, ...] = ()
-    # As in `Step`.
-    risk: float = 0.0
-    wasted: bool = False
-    wasted_tokens: int = 0
-    # The call was cancelled, or the harness could not read it: it failed, but is no trouble of its own.
-    never_ran: bool = False
-    # Under a calibration, until its alert.
-    features: list[float] | None = None
 
 
 def observe(tracker: Tracker, event: Event, rules: Rules, past: Norms | None = None) -> Observation:
@@ -75,13 +60,13 @@ def observe(tracker: Tracker, event: Event, rules: Rules, past: Norms | None = N
         tracker.context = event.context.over(tracker.context)
     if tracker.silent:
         tracker.silent = False
-        _clear(tracker, seen, "silent")
+        clear_on(tracker, seen, "silent")
 
     if event.kind == "tool" or event.kind == "agent":
         take_step(tracker.process, event, judged.failed)
         _count(tracker, thread.history, event, judged, seen)
-        _watch_step(tracker, key, thread.strain, event, judged, rules, seen)
-        _watch_checks(tracker, event, judged, seen)
+        watch_step(tracker, key, thread.strain, event, judged, rules, seen)
+        watch_checks(tracker, event, judged, seen)
     elif event.kind == "user":
         alarm.redirect(thread.strain)
         norms.ease_drag(tracker.marks)
@@ -91,8 +76,8 @@ def observe(tracker: Tracker, event: Event, rules: Rules, past: Norms | None = N
         tracker.tokens = min(tracker.tokens + (event.tokens or 0), _MOST_TOKENS)
         tracker.cost += event.cost or 0.0
         if tracker.stuck and event.outcome == "success":
-            _unstick(tracker, seen)
-        _flag_untested(tracker, seen)
+            unstick(tracker, seen)
+        flag_untested(tracker, seen)
     if event.kind != "note" and event.kind != "outcome":
         tracker.checks.mid_work = claims.leaves_work_open(event, judged, tracker.checks)
 
@@ -134,11 +119,11 @@ def fall_idle(tracker: Tracker, rules: Rules) -> Observation:
     seen = Observation(tracker.reading if rules.emotional else None)
     if tracker.events and not (tracker.closed or tracker.outcome):
         if not (tracker.stuck or tracker.checks.mid_work):
-            _flag_untested(tracker, seen)
+            flag_untested(tracker, seen)
         elif not tracker.imported:
             tracker.silent = True
             events = f"{tracker.events} event{'s' * (tracker.events > 1)}"
-            _raise(tracker, seen, "silent", f"the session stopped in the middle of work, after {events}")
+            raise_on(tracker, seen, "silent", f"the session stopped in the middle of work, after {events}")
     tracker.closed = True
     return seen
 
@@ -172,95 +157,6 @@ def _count(tracker: Tracker, history: History, event: Event, judged: Judgement, 
         tracker.wasted_tokens = min(tracker.wasted_tokens + spent, _MOST_TOKENS)
     elif event.kind == "agent":
         history.tokens = spent
-
-
-def _watch_step(
-    tracker: Tracker,
-    key: int,
-    strain: Strain,
-    event: Event,
-    judged: Judgement,
-    rules: Rules,
-    seen: Observation,
-) -> None:
-    budget, limits = rules.tool_budgets.get(event.tool), tracker.limits
-    pressure = alarm.add_step(strain, judged, event.tool, rules.tool_budgets)
-    drag = 0.0
-    if budget is None:
-        drag = norms.add_drag(tracker.marks, limits, judged, pressure)
-        pressure /= limits.patience if limits else 1.0
-    words = None
-    if tracker.stuck:
-        if key != tracker.stuck_thread:
-            if judged.verdict in FRUITFUL and stuck_thread_has_ended(tracker, key):
-                _unstick(tracker, seen)
-        elif pressure < 1 and alarm.has_recovered(strain, judged, event.kind):
-            _unstick(tracker, seen)
-    elif budget is not None:
-        if pressure >= 1:
-            words = evidence.budget_evidence(event, strain.spent[event.tool], budget)
-    elif rules.calibration is not None and not tracker.was_stuck:
-        tally = tracker.tally = tracker.tally or Tally()
-        seen.features = risk.features(tally, strain, judged, event)
-        pressure, drag = rules.calibration.pressure(seen.features), 0.0
-        if pressure > 1:
-            words = evidence.stuck_evidence(event, judged, strain.losses)
-            words = f"by step {tally.steps} it looks like this fleet's failed runs; {words}"
-    elif pressure >= 1:
-        words = evidence.stuck_evidence(event, judged, strain.losses)
-    elif drag >= 1 and not tracker.was_stuck:
-        # Drag and a calibrated score only grow, so a relapse is the default alarm's to find.
-        words = evidence.drag_evidence(event, tracker.marks.setbacks, tracker.steps)
-        alarm.hold(strain)
-    if words:
-        _stick(tracker, key, seen, words)
-    pressure = max(pressure, drag, 0.0 if seen.features else min(alarm.strain_pressure(strain), 0.99))
-    tracker.risk = alarm.risk_of(max(pressure, 1.0) if tracker.stuck else min(pressure, 0.99))
-
-
-def _watch_checks(tracker: Tracker, event: Event, judged: Judgement, seen: Observation) -> None:
-    """The alerts that page nobody."""
-    checks = tracker.checks
-    if event.kind == "tool":
-        claims.note_call(checks, judged)
-        if checks.flagged and judged.command and judged.command.runs:
-            _clear(tracker, seen, "untested")
-            if not checks.test_failed:
-                checks.flagged = False
-                _clear(tracker, seen, "false_success")
-    elif (
-        (checks.test_failed or checks.unchecked_edit)
-        and not event.thread
-        and claims.claims_success(event.text)
-    ):
-        if checks.test_failed and not ledger.standing(tracker.alerts, "false_success"):
-            checks.flagged = True
-            words = evidence.quote("the agent claims success, and its last test run failed", event.text)
-            _raise(tracker, seen, "false_success", words)
-        _flag_untested(tracker, seen)
-    if tracker.limits and not checks.costly and (spent := norms.overspent(tracker, tracker.limits)):
-        checks.costly = True
-        _raise(tracker, seen, "costly", spent)
-
-
-def _flag_untested(tracker: Tracker, seen: Observation) -> None:
-    if tracker.checks.unchecked_edit and not ledger.standing(tracker.alerts, "untested"):
-        tracker.checks.flagged = True
-        _raise(tracker, seen, "untested", "the agent ran no test and no code after its last edit")
-
-
-def _stick(tracker: Tracker, key: int, seen: Observation, words: str) -> None:
-    tracker.stuck_thread = key
-    tracker.stuck = tracker.was_stuck = True
-    tracker.tally = None
-    _raise(tracker, seen, "stuck", words)
-
-
-def _unstick(tracker: Tracker, seen: Observation) -> None:
-    if thread := tracker.threads.get(tracker.stuck_thread) if tracker.stuck_thread else tracker:
-        thread.strain.level, thread.strain.spent = 0.0, {}
-    tracker.stuck, tracker.stuck_thread = False, 0
-    _clear(tracker, seen, "stuck")
 
 
 def _feel(tracker: Tracker, struggle: SignalState, event: Event, judged: Judgement, stuck: bool) -> Reading:
@@ -305,14 +201,3 @@ def _watch_frustration(
             seen.raised += (alert,)
         else:
             seen.cleared += (alert,)
-
-
-def _raise(tracker: Tracker, seen: Observation, kind: AlertKind, words: str) -> None:
-    alert = Alert(kind, tracker.last_event, tracker.events - 1, words)
-    seen.raised += (ledger.raise_alert(tracker.alerts, alert),)
-
-
-def _clear(tracker: Tracker, seen: Observation, kind: AlertKind) -> None:
-    if alert := ledger.standing(tracker.alerts, kind):
-        alert.cleared = tracker.last_event
-        seen.cleared += (alert,)

@@ -76,6 +76,7 @@ class SubjectKeys:
         self.sessions = prefix + "sessions"
         self.names = prefix + "names"
         self.seen = prefix + "seen"
+        self.norms = prefix + "norms"
         # Written by remember.
         self.memories = prefix + "memories"
         self.order = prefix + "order"

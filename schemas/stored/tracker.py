@@ -1,6 +1,8 @@
 """What `detect` keeps of a session to read its state and raise its alerts."""
 
-from msgspec import Struct, field
+from typing import Annotated
+
+from msgspec import Meta, Struct, field
 
 from emotrace.schemas.events import Context, Outcome
 from emotrace.schemas.states import Alert, Reading, State
@@ -149,8 +151,8 @@ class Marks(Struct, array_like=True, gc=False):
 class Limits(Struct, frozen=True, array_like=True, gc=False):
     """What a subject's history allows a run. Past `steps`, `tokens` or `cost` it is costly; 0 is unknown."""
 
-    patience: float
-    drag: float
+    patience: Annotated[float, Meta(ge=1)]
+    drag: Annotated[float, Meta(ge=1)]
     steps: float
     tokens: float
     cost: float

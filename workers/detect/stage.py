@@ -50,6 +50,7 @@ from emotrace.store.sessions import (
 from emotrace.store.tenants import read_settings
 from emotrace.streams.topics import partition_of
 from emotrace.workers.detect import drafts, erasure
+from emotrace.workers.detect.past_runs import PastRuns
 from emotrace.workers.detect.teaching import Teaching, Watches, load_watches, out_of_date
 from emotrace.workers.runtime.arcs import draft_of
 from emotrace.workers.runtime.stage import Effects, Entry, Resources, Stage
@@ -72,6 +73,7 @@ class Detect(Stage):
         self.calibration = load_calibration(resources.settings.calibration)
         # Open sessions, least recently used first.
         self.cache: dict[_Name, SessionRecord] = {}
+        self.past = PastRuns(self.redis, partition)
 
     @cached_property
     def watches(self) -> Watches:
@@ -80,7 +82,10 @@ class Detect(Stage):
     def process(self, entries: Sequence[Entry], effects: Effects) -> None:
         first = entries[0].item
         if isinstance(first, Erase):
-            for name in erasure.erase(self, entries[0], first, effects):
+            names = erasure.erase(self, entries[0], first, effects)
+            if not first.memory:
+                self.past.erase(subject_keys(first.tenant, first.subject), names, effects.writes)
+            for name in names:
                 self.cache.pop((first.tenant, first.subject, name), None)
                 if not first.memory:
                     self.watches[first.tenant, first.subject].pop(name, None)
@@ -172,6 +177,7 @@ class _Batch:
         for held in map(self._sessions.__getitem__, names):
             held.changed = True
             self._announce(entry, held, episode.fall_idle(held.session.tracker, held.rules))
+            self._stage.past.note(held.where, held.name, held.session.tracker)
             held.teaching.release(held.name)
             if held.session.tracker.events:
                 self._draft(entry, held, [drafts.closing_draft(held.session, held.name)])
@@ -192,6 +198,7 @@ class _Batch:
             if held.session.open:
                 cache[name] = held.session
         writes.finish()
+        self._stage.past.save(effects.writes)
         for key, ids in new_ids.items():
             effects.writes.add_many("ZADD", key, ids)
             effects.writes.add("ZREMRANGEBYRANK", key, 0, -self._stage.resources.settings.ids_per_subject - 1)
@@ -225,6 +232,7 @@ class _Batch:
             names, ids = subjects[tenant, subject]
             names[name] = None
             ids.append(id)
+        self._stage.past.load(subject_keys(*key) for key in subjects)
         cache, uncached = self._stage.cache, {}
         with self._stage.redis.pipeline(transaction=False) as pipeline:
             for key, (names, ids) in subjects.items():
@@ -236,7 +244,12 @@ class _Batch:
             seen = {id for id, score in zip(ids, next(answers), strict=True) if score is not None}
             stored = dict(zip(uncached[key], next(answers), strict=False))
             settings = self._tenant(key[0])
-            rules = Rules(settings.emotional, dict(settings.tool_budgets), self._stage.calibration)
+            rules = Rules(
+                settings.emotional,
+                dict(settings.tool_budgets),
+                self._stage.calibration,
+                settings.alarm_history,
+            )
             states = self._effects.notices("states", self._stage.partition)
             where = subject_keys(*key)
             if key not in self._teaching:
@@ -256,7 +269,7 @@ class _Batch:
         session, tracker = held.session, held.session.tracker
         visited, was_closed = len(tracker.states), tracker.closed
         self._hear_from(held, entry)
-        seen = episode.observe(tracker, event, held.rules)
+        seen = episode.observe(tracker, event, held.rules, self._stage.past.of(held.where))
         held.steps.append(episode.step_of(event, seen, _EXCERPT_CHARS))
         self._kinds[event.kind] += 1
         if reading := seen.reading:
@@ -271,6 +284,7 @@ class _Batch:
         if memories or len(tracker.states) > visited or (reading and reading.state == "breakthrough"):
             self._draft(entry, held, memories)
         if event.outcome:
+            self._stage.past.note(held.where, held.name, tracker)
             self._effects.counts[metrics.EPISODES, event.outcome] += not was_closed
             if event.outcome != "unknown" and self._tenant(event.tenant).outcome_feedback:
                 self._credit_recalls(entry, held, event.outcome == "success")
@@ -336,6 +350,7 @@ class _Batch:
             restored.group, restored.open = held.session.group, held.session.open
             held.teaching.replace(held.name, held.session, restored)
             held.session, held.steps = restored, []
+            self._stage.past.note(held.where, held.name, restored.tracker)
             held.teaching.advise(held.name, restored, entry.arrived)
             self._effects.writes.add("UNLINK", held.where.steps(held.name))
         elif item.what == "steps":
