@@ -24,7 +24,7 @@ class Trial(NamedTuple):
 
 def read_runs(name: str) -> Runs:
     runs: Runs = defaultdict(list)
-    for event in read_lines(f"{name}.jsonl.gz"):
+    for event in read_lines(f"{name}.jsonl.{'xz' if name.endswith(('opus', 'gemini')) else 'gz'}"):
         runs[event["session"]].append(event)
     return dict(runs)
 

@@ -16,6 +16,8 @@ _COMMANDS: tuple[str, ...] = (
     "serve:worker",
     "remote:ingest",
     "remote:recall",
+    "lessons:briefing",
+    "lessons:lessons",
     "remote:forget",
     "remote:export",
     "remote:import_",

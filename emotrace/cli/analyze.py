@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from emotrace.cli.files import events_in, offer_transcripts
+from emotrace.cli.lessons import print_lessons
 from emotrace.cli.options import AsJson
 from emotrace.cli.output import note
 from emotrace.errors import EmotraceError
@@ -38,6 +39,10 @@ def analyze(
         bool, typer.Option("--found", help="Read the transcripts in the coding agents' usual folders.")
     ] = False,
     subject: Annotated[str | None, typer.Option(help="File all events under this subject.")] = None,
+    lessons: Annotated[
+        bool, typer.Option("--lessons", help="Print what the runs keep tripping on, and the way round.")
+    ] = False,
+    tokens: Annotated[int, typer.Option(min=1, help="The budget of --lessons.")] = 2_000,
     as_json: AsJson = False,
     history: Annotated[
         bool, typer.Option(envvar="EMOTRACE_HISTORY", help="Let a subject's earlier runs set its limits.")
@@ -52,10 +57,15 @@ def analyze(
 
     fitted = parse_calibration(_read(calibration), str(calibration)) if calibration else None
     rules = Rules(tool_budgets=dict(map(_budget, budget or ())), calibration=fitted, adaptive=history)
+    if html and lessons:
+        raise EmotraceError("--lessons prints text or JSON; leave out --html")
     if html:
         check_destination(html)
     offered = offer_transcripts(found, not (as_json or html)) if found or not files else []
     with events_in([*(files or ()), *offered], subject, incidental=not files) as events:
+        if lessons:
+            print_lessons(events, tokens, as_json)
+            return
         analysed = reported(analyse(events, rules, EXCERPT), html) if html else analyse(events, rules)
         if as_json:
             sys.stdout.buffer.writelines(json_line(session, steps) for session, steps in analysed)

@@ -13,6 +13,8 @@ from emotrace.schemas.checking import well_formed
 from emotrace.schemas.events import Event
 
 Answer = TypeVar("Answer")
+# A goal travels in the address.
+_GOAL_CHARS = 2_000
 
 
 class Routes(ABC, Generic[Answer]):
@@ -47,6 +49,40 @@ class Routes(ABC, Generic[Answer]):
     def now(self, subject: str, session: str) -> Answer:
         """A session's present `state`, `intensity`, `stuck` and `advice`."""
         return self._call("GET", "/v1/now", {"subject": subject, "session": session})
+
+    def briefing(self, subject: str, **options: Any) -> Answer:
+        """`text` for a prompt, and its `lessons`. Options: `budget`, `goal`, `context`, `session`."""
+        if isinstance(context := options.get("context"), Mapping):
+            options["context"] = encode(context).decode()
+        options["goal"] = (options.get("goal") or "")[:_GOAL_CHARS]
+        return self._call("GET", "/v1/briefing", {"subject": subject, **options})
+
+    def lessons(self, subject: str, **filters: Any) -> Answer:
+        """A subject's `lessons`, best first. Takes `status` and `limit`."""
+        return self._call("GET", "/v1/lessons", {"subject": subject, **filters})
+
+    def write_lesson(self, subject: str, error: str, repair: str, **more: Any) -> Answer:
+        """Offer `repair` wherever a failing call's output holds `error`. Takes `example` and `pinned`."""
+        body = {"subject": subject, "error": error, "repair": repair, **more}
+        return self._call("POST", "/v1/lessons", body=body)
+
+    def edit_lesson(self, subject: str, lesson: str, **changes: Any) -> Answer:
+        """Change its `repair` or `example`, or set its `status` to pinned, retired or active."""
+        body = {"subject": subject, **changes}
+        return self._call("PATCH", f"/v1/lessons/{quote(lesson, safe='')}", body=body)
+
+    def delete_lesson(self, subject: str, lesson: str) -> Answer:
+        """Erase a written lesson, or the edits of a mined one."""
+        return self._call("DELETE", f"/v1/lessons/{quote(lesson, safe='')}", {"subject": subject})
+
+    def shown(self, subject: str, session: str, what: str = "advice", lessons: Iterable[str] = ()) -> Answer:
+        """Say that the session's advice, or a briefing with these lessons, was put before the model."""
+        body = {"subject": subject, "session": session, "what": what, "lessons": list(lessons)}
+        return self._call("POST", "/v1/shown", body=body)
+
+    def comparison(self, subject: str) -> Answer:
+        """Sessions that had advice beside those from which it was withheld, with 95% intervals."""
+        return self._call("GET", "/v1/lessons/comparison", {"subject": subject})
 
     def episode(self, subject: str, session: str) -> Answer:
         """A session's record: its states, alerts, trajectory, outcome and advice."""

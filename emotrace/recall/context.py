@@ -89,7 +89,7 @@ def _by_priority(
     """Blocks, the state and the last turns come first. Then memories and earlier turns take it in turn."""
     written = {name: [_Entry(name, text)] if text else [] for name, text in blocks.items()}
     about = {"state": now["state"], "stuck": now["stuck"]}
-    state = [_Entry("state", now["advice"], about)] if now["state"] or now["stuck"] else []
+    state = [_Entry("state", now["advice"], about)] if now["state"] or now["stuck"] or now["advice"] else []
     said = [_Entry("turns", turn["text"], {"by": _author(turn)}, turn["id"]) for turn in reversed(turns)]
     recalled = [
         _Entry("memories", hit["text"], {"date": hit["time"][:10], "by": _author(hit)}, hit["id"])

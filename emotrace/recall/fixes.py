@@ -1,9 +1,10 @@
 """Finding what worked before for a session in trouble."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from zlib import crc32
 
 import numpy as np
+from redis import Redis
 
 from emotrace.models.embedder import Embedder
 from emotrace.recall.filters import allowed
@@ -13,18 +14,28 @@ from emotrace.recall.query import Query
 from emotrace.recall.ranker import Hit, Ranking
 from emotrace.recall.search import bm25
 from emotrace.schemas.stored.memories import Memory
-from emotrace.scoring.fixes.precedent import WEIGHTS, Candidate, Need, judge
+from emotrace.schemas.stored.sessions import SessionRecord
+from emotrace.scoring.fixes.catalogue import Catalogue
+from emotrace.scoring.fixes.lessons import Lesson
+from emotrace.scoring.fixes.precedent import WEIGHTS, Candidate, Need, judge, repair_share
 from emotrace.scoring.fixes.quotes import error_texts, one_line, split_lines
 from emotrace.scoring.text.words import terms
 from emotrace.scoring.vectors import Floats, stored_rows, unit
+from emotrace.store.keys import SubjectKeys
+from emotrace.store.lessons import StoredLessons
 
 # `succeeded` weighs as much as all the rest, so that no match outranks it.
-_WEIGHTS = {"succeeded": 0.5} | {name: weight / 2 for name, weight in WEIGHTS.items()}
+_WEIGHTS = {"succeeded": 0.5, "repair": 0.3} | {name: weight / 5 for name, weight in WEIGHTS.items()}
 _NEAR = 1_000
 _DISTINCT = 24
 _NEAREST = 10
 _NEAREST_BY_TROUBLE = 6
 _ASKED_CHARS = 1_000
+
+
+def lessons_for(redis: Redis, where: SubjectKeys, session: SessionRecord) -> list[Lesson]:
+    failure = session.troubles.standing
+    return Catalogue(StoredLessons(redis, where)).advise(failure) if failure else []
 
 
 def rank_fixes(
@@ -50,12 +61,18 @@ def rank_fixes(
     goal, error = (vectors[[texts.index(text) for text in group]] for group in (goals, errors))
     words = bm25(index.lexicon.match(dict.fromkeys(terms(" ".join(errors)), 1.0)), len(mask))
 
+    names = {source.session for lesson in query.lessons for source in lesson.sources}
+    taught = np.flatnonzero(
+        mask & np.isin(index.sessions, [index.arcs.rows[n] for n in names if n in index.arcs.rows])
+    )
+
     hits: list[Hit] = []
     for success in (True, False):
         rows = np.flatnonzero(mask & (succeeded == success))
         if len(rows) and len(hits) < query.k:
             rows = _shortlist(index, rows, goal, error, words[rows], query.k)
-            candidates = [_candidate(index.at(row), goal, error) for row in rows.tolist()]
+            fixes = map(index.at, np.union1d(rows, taught[succeeded[taught] == success]).tolist())
+            candidates = [_candidate(fix, goal, error, query.lessons) for fix in fixes]
             hits += [
                 _hit(fix, {"succeeded": float(success), **parts}) for fix, parts in judge(need, candidates)
             ]
@@ -92,12 +109,12 @@ def _fingerprint(memory: Memory) -> float:
     return crc32(repr((memory.goal, calls)).encode())
 
 
-def _candidate(fix: Memory, goal: Floats, error: Floats) -> Candidate:
+def _candidate(fix: Memory, goal: Floats, error: Floats, lessons: Sequence[Lesson]) -> Candidate:
     """A fix's first row is its goal, if it has one; the rest are errors."""
     rows = unit(stored_rows(fix.vectors, goal.shape[1]).astype(np.float32))
     split = 1 if fix.goal else 0
     by_goal, by_error = (rows[:split] @ goal.T).max(initial=0), (rows[split:] @ error.T).max(initial=0)
-    return Candidate(fix, min(float(by_goal), 1.0), min(float(by_error), 1.0))
+    return Candidate(fix, min(float(by_goal), 1.0), min(float(by_error), 1.0), repair_share(fix, lessons))
 
 
 def _hit(fix: Memory, scores: dict[str, float]) -> Hit:

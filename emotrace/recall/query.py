@@ -1,5 +1,7 @@
 """What a recall asks for, with what is known of the session that asks."""
 
+from collections.abc import Sequence
+
 from msgspec import Struct
 
 from emotrace.schemas.events import Affect, Context
@@ -7,6 +9,7 @@ from emotrace.schemas.requests import Strategy, Where
 from emotrace.schemas.states import State
 from emotrace.schemas.stored.attempts import Attempt
 from emotrace.schemas.stored.memories import DEFAULT_KINDS, MemoryKind
+from emotrace.scoring.fixes.lessons import Lesson
 from emotrace.scoring.vectors import Floats
 
 
@@ -28,6 +31,8 @@ class Query(Struct, kw_only=True):
     goal: str = ""
     trouble: str = ""
     attempt: Attempt | None = None
+    # The lessons for its present failure, best first, where fixes are asked for.
+    lessons: Sequence[Lesson] = ()
     # Memories whose scores `Ranking.shown` must hold, wherever they rank.
     include: tuple[str, ...] = ()
     # Memories that are no candidates, since the caller has them already.

@@ -14,7 +14,7 @@ from emotrace import metrics
 from emotrace.errors import EmotraceError
 from emotrace.models.embedder import Embedder
 from emotrace.models.llm import LanguageModel
-from emotrace.recall.fixes import rank_fixes
+from emotrace.recall.fixes import lessons_for, rank_fixes
 from emotrace.recall.index.cache import Indexes
 from emotrace.recall.index.subject import SubjectIndex
 from emotrace.recall.query import Query
@@ -147,7 +147,9 @@ class Recalls:
         stored: Any = self._redis.hget(where.sessions, request.session) if request.session else None
         if not settings.emotional:
             request = request.model_copy(update={"affect": None})
-        query = session_query(request, decode_session(stored) if stored else None)
+        query = session_query(request, session := decode_session(stored) if stored else None)
+        if session and query.kinds == ("fix",):
+            query.lessons = lessons_for(self._redis, where, session)
         emotion = query.state or (nearest_emotion(query.affect) if query.affect else "")
         options = request.model_dump(mode="json", exclude_defaults=True, exclude={"subject", "query"})
         spelt = orjson.dumps(options, option=orjson.OPT_SORT_KEYS) if options else b""

@@ -27,6 +27,8 @@ class Repair(Struct, omit_defaults=True, gc=False):
     weak: bool = False
     # It asks for something else than the failing call did, and the run then ended in failure.
     refuted: bool = False
+    # The error itself points to it.
+    named: bool = False
 
 
 class Trouble(Struct, omit_defaults=True, gc=False):
@@ -50,14 +52,14 @@ class Trouble(Struct, omit_defaults=True, gc=False):
     loop: bool = False
     over: bool = False
     failures: int = 0
-    # Spent from a failure until it was over. `usage` has input, output, cache reads and writes by model.
+    # Spent from a failure until it was over.
     steps: int = 0
     tokens: int = 0
-    cost: float = 0.0
-    usage: dict[str, list[int]] = field(default_factory=dict)
     tries: list[Repair] = field(default_factory=list)
     # How it is counted in the store as of the last commit: 1 as met, 2 as repaired too.
     listed: int = 0
+    # The signature that came right after the repair.
+    then: str = ""
 
     @property
     def repaired(self) -> bool:
@@ -81,6 +83,7 @@ class Failure(Struct, omit_defaults=True, gc=False):
     steps: list[tuple[str, str]] = field(default_factory=list)
     # A repair led to another error, and is trusted once the call works.
     passed: bool = False
+    trusted: bool = False
 
 
 class Troubles(Struct, omit_defaults=True, gc=False):

@@ -9,16 +9,24 @@ from typing import Protocol
 from msgspec.structs import replace
 
 from emotrace.schemas.stored.troubles import Encounter, Failure, LessonEdit, Trouble
-from emotrace.scoring.fixes.commands import commands_of
+from emotrace.scoring.fixes.invocations import commands_of, is_statement
 from emotrace.scoring.fixes.lessons import Lesson, Source, merge, signature_in
 from emotrace.scoring.fixes.repairs import checksums, term_of, units
 from emotrace.scoring.fixes.retries import words_of
+from emotrace.scoring.fixes.signatures import is_tally
 from emotrace.scoring.fixes.troubles import call_text
 
 ADVISED = 3
 _CAUSES = 12
 # How alike two calls must be for an error that hides its cause to borrow another's lesson.
 _SAME_CALL = 0.5
+_BORROWED = 0.7
+# A lesson with less than this share of the best score is left out.
+_OUTCLASSED = 0.15
+# What each further word in a repair costs it, against the likeness of its call.
+_BREVITY = 0.1
+_NEAREST = 5
+_COMMANDS = 20
 
 
 class Records(Protocol):
@@ -81,19 +89,42 @@ class Catalogue:
     def advise(self, failure: Failure) -> list[Lesson]:
         """The lessons that apply, best first, each with the example that is nearest to the failing call."""
         ranked = [(math.inf, lesson) for lesson in self._written(failure)]
+        unproven = []
         if not failure.own:
             call = _Call(failure)
             self._read(signatures := self._signatures(failure))
             for signature in signatures:
                 for lesson in self.lessons(signature):
-                    if lesson.is_offered and (fit := call.fit(lesson, signature == failure.signature)):
+                    same = signature == failure.signature
+                    if lesson.is_offered and (fit := call.fit(lesson, same)):
                         ranked.append(fit)
+                    elif same and _is_worth_a_try(lesson) and (fit := call.fit(lesson, same)):
+                        unproven.append(fit)
+        ranked = ranked or unproven
         ranked.sort(key=lambda pair: (pair[1].status != "pinned", -pair[0], pair[1].id))
         chosen: list[Lesson] = []
-        for _, lesson in ranked:
-            if not any(repeats(lesson, other) for other in chosen):
+        best = max((score for score, _ in ranked if score < math.inf), default=0.0)
+        for score, lesson in ranked:
+            outclassed = score < _OUTCLASSED * best and lesson.status != "pinned"
+            if not outclassed and not any(repeats(lesson, other) for other in chosen):
                 chosen.append(lesson)
-        return chosen[:ADVISED]
+        chosen = chosen[:ADVISED]
+        if chosen and not failure.own and (following := self._following(chosen, _Call(failure))):
+            return [*chosen[: ADVISED - 1], following]
+        return chosen
+
+    def _following(self, chosen: list[Lesson], call: "_Call") -> Lesson | None:
+        """A lesson for the error that the most similar runs met next, once the best repair had worked."""
+        signatures = list(dict.fromkeys(s.trouble.then for s in chosen[0].sources if s.trouble.then))
+        self._read(signatures)
+        fits = [
+            fit
+            for signature in signatures
+            for lesson in self.lessons(signature)
+            if lesson.is_offered and not any(repeats(lesson, other) for other in chosen)
+            if (fit := call.fit(lesson, same_signature=False, ahead=True))
+        ]
+        return max(fits, key=lambda fit: fit[0])[1] if fits else None
 
     def _read(self, signatures: Iterable[str]) -> None:
         if self._records and (unread := [each for each in signatures if each not in self._stored]):
@@ -120,6 +151,14 @@ class Catalogue:
         ]
 
 
+def _is_worth_a_try(lesson: Lesson) -> bool:
+    """Where nothing better is known. One run's edit, script or query is too likely to be its task's own."""
+    if lesson.status != "unproven":
+        return False
+    repair = lesson.sources[0].repair
+    return repair.kind in ("first", "change", "instead") and not is_statement(repair.example)
+
+
 def repeats(lesson: Lesson, other: Lesson) -> bool:
     return lesson.repair == other.repair or bool(lesson.terms and lesson.terms == other.terms)
 
@@ -129,43 +168,57 @@ class _Call:
 
     def __init__(self, failure: Failure) -> None:
         commands = commands_of(failure.tool, failure.input)
-        self._tool = failure.tool
         self._text = f"{failure.input}\n{failure.line}".lower()
-        self._programs = {_family(command.program) for command in commands}
-        self._words = _words(call_text(commands, failure.culprit)) if commands else frozenset()
-        self._terms = set(checksums(map(term_of, units(commands[failure.culprit]))) if commands else ())
+        self._vague = failure.signature == failure.ending and is_tally(failure.line)
         self._shell = bool(commands) and commands[0].shell
+        self._culprit = [_words(call_text(commands, failure.culprit))] if commands else []
+        # By program: the words of each command, and the terms of repairs that they all have already.
+        self._commands: dict[str, list[frozenset[str]]] = defaultdict(list)
+        self._terms: dict[str, set[int]] = {}
+        for index, command in enumerate(commands[:_COMMANDS]):
+            family, terms = _family(command.program), set(checksums(map(term_of, units(command))))
+            self._commands[family].append(_words(call_text(commands, index)))
+            self._terms[family] = self._terms.get(family, terms) & terms
 
-    def fit(self, lesson: Lesson, same_signature: bool) -> tuple[float, Lesson] | None:
-        fitting = [(self._likeness(source), source) for source in lesson.sources if self._admits(source)]
+    def fit(self, lesson: Lesson, same_signature: bool, ahead: bool = False) -> tuple[float, Lesson] | None:
+        """Its score, and the lesson with its nearest sources. `ahead` says that its error is yet to come."""
+        fitting = [
+            (self._likeness(source, ahead), source) for source in lesson.sources if self._admits(source)
+        ]
+        fitting.sort(key=lambda pair: _BREVITY * len(pair[1].repair.terms) - pair[0])
         if not fitting:
             return None
-        likeness, nearest = max(fitting, key=lambda pair: pair[0] - 0.1 * len(pair[1].repair.terms))
-        if not same_signature and (
-            likeness < _SAME_CALL or _family(nearest.trouble.program) not in self._programs
-        ):
+        likeness, nearest = fitting[0]
+        known = _family(nearest.trouble.program) in self._commands
+        if (self._vague or not same_signature) and (likeness < _SAME_CALL or not known):
             return None
         score = lesson.reliability * (1 + math.log(max(lesson.worked, 1)) / 2) * (0.2 + likeness) ** 2
         if not lesson.own_example:
             repair = lesson.repair if self._admits(lesson.sources[0]) else nearest.repair.text
             quoted = [*lesson.quoted, nearest.session]
             lesson = replace(lesson, repair=repair, example=nearest.repair.example, quoted=quoted)
-        return score * (1 if same_signature else 0.7), replace(lesson, sources=[nearest])
+        sources = [source for _, source in fitting[:_NEAREST]]
+        return score * (1 if same_signature else _BORROWED), replace(lesson, sources=sources)
 
     def _admits(self, source: Source) -> bool:
-        repair = source.repair
+        repair, family = source.repair, _family(source.trouble.program)
         if not all(need.lower() in self._text for need in repair.needs):
             return False
-        if repair.kind in ("change", "instead", "script"):
+        if repair.kind == "change" and repair.needs:
+            # A path that was moved down still holds the old one.
+            new = repair.text.rpartition(" with ")[2].lower()
+            return not (new.endswith("/") and new.startswith(repair.needs[0]) and new in self._text)
+        if repair.kind in ("change", "instead"):
             # It rewrites a call, so it needs a call of that kind which does not have it already.
-            same = _family(source.trouble.program) in self._programs
-            portable = repair.kind == "change" and self._shell and bool(repair.needs)
-            return (same or portable) and not self._terms.issuperset(repair.terms)
+            if family not in self._terms:
+                return repair.text == "add sudo" and self._shell and "sudo " not in self._text
+            return not self._terms[family].issuperset(repair.terms)
         return True
 
-    def _likeness(self, source: Source) -> float:
+    def _likeness(self, source: Source, ahead: bool) -> float:
         words = _words(source.trouble.call)
-        return 2 * len(words & self._words) / (len(words) + len(self._words) or 1)
+        ours = self._commands.get(_family(source.trouble.program), []) if ahead else self._culprit
+        return max((2 * len(words & each) / (len(words) + len(each) or 1) for each in ours), default=0.0)
 
 
 def _family(program: str) -> str:

@@ -9,7 +9,7 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from emotrace.schemas.stored.troubles import RECENT, Encounter, LessonEdit, Repair, Trouble
-from emotrace.scoring.fixes.commands import bare
+from emotrace.scoring.fixes.invocations import bare
 from emotrace.scoring.fixes.repairs import checksums
 from emotrace.scoring.fixes.signatures import signature_id, signature_of, template
 
@@ -129,8 +129,11 @@ def _mined(
             s.session,
         )
     )
-    # Of the lines that stand for one signature, the one that says "error" is the most telling.
-    titled = max(sources, key=lambda source: source.trouble.error.lower().startswith(("error", "e: ")))
+    # Of the lines that stand for one signature, one that says "error" is the most telling.
+    lines = Counter(source.trouble.error for source in sources)
+    titled = max(
+        sources, key=lambda s: lines[s.trouble.error] * (10 if s.trouble.error[:5].lower() == "error" else 1)
+    )
     terms, first = sorted(core), sources[0]
     id = signature + blake2b(repr(terms).encode(), digest_size=4).hexdigest()
     error = titled.trouble.error

@@ -6,7 +6,10 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from emotrace.schemas.stored.memories import Memory
+from emotrace.scoring.fixes.invocations import is_statement
+from emotrace.scoring.fixes.lessons import Lesson
 from emotrace.scoring.fixes.quotes import error_texts, split_lines
+from emotrace.scoring.fixes.retries import words_of
 from emotrace.scoring.text.words import terms
 
 Words = frozenset[str]
@@ -20,6 +23,28 @@ _STOCK = frozenset(
         "status command executing returned non zero stderr stdout message result true false null none 0 1 2"
     )
 )
+# Words of a repair that are not the agent's, and the share of the rest that a fix must have.
+_WORDING = frozenset(
+    [
+        "first",
+        "run",
+        "call",
+        "add",
+        "to",
+        "the",
+        "script",
+        "replace",
+        "with",
+        "use",
+        "instead",
+        "of",
+        "leave",
+        "out",
+        "in",
+        "write",
+    ]
+)
+_HELD = 0.6
 _EARLIER_ERROR = 0.8
 # A precedent has much the same goal, much the same trouble, or something of both.
 _SAME_GOAL = 0.45
@@ -47,6 +72,7 @@ class Candidate(NamedTuple):
     fix: Memory
     goal: float
     trouble: float
+    repair: float = 0.0
 
 
 class _Fields(NamedTuple):
@@ -70,10 +96,11 @@ def judge(need: Need, candidates: Sequence[Candidate]) -> list[tuple[Memory, dic
         goal_words = max(_overlap(now.goal, then.goal), _share(asked, then.goal | then.steps))
         trouble_words = max(_trouble_overlap(now, then), _share(asked - _STOCK, errors | then.failed))
         goal, trouble = candidate.goal, (candidate.trouble + trouble_words) / 2
-        if _is_precedent((goal + goal_words) / 2, trouble, goal_words + trouble_words):
+        if candidate.repair or _is_precedent((goal + goal_words) / 2, trouble, goal_words + trouble_words):
             covered = _share(wanted, then.steps, rarity) + _share(wanted, then.last, rarity)
             news = math.fsum(rarity[word] for word in then.last - tried)
             parts = {
+                "repair": candidate.repair,
                 "goal": goal,
                 "related": min(max((trouble - _UNRELATED) / (_RELATED - _UNRELATED), 0.0), 1.0),
                 "trouble": trouble,
@@ -82,6 +109,26 @@ def judge(need: Need, candidates: Sequence[Candidate]) -> list[tuple[Memory, dic
             }
             precedents.append((candidate.fix, parts))
     return precedents
+
+
+def repair_share(fix: Memory, lessons: Sequence[Lesson]) -> float:
+    """How much of the lessons' repairs is in the fix's steps. Each lesson counts half as much as the last.
+
+    It is 0 for a query, whose goal says more than its error does.
+    """
+    steps, share = words_of(" ".join(split_lines("\n".join(fix.steps))[0])), 0.0
+    for rank, lesson in enumerate(lessons, 1):
+        for source in lesson.sources:
+            if source.session == fix.session and not is_statement(source.repair.example):
+                added = words_of(source.repair.text) - words_of(source.trouble.call) - _WORDING
+                if (
+                    held := len(added & steps) / len(added)
+                    if added
+                    else float(fix.event == source.trouble.event)
+                ):
+                    share += (held >= _HELD) * held / 2**rank
+                    break
+    return share
 
 
 def _is_precedent(goal: float, trouble: float, shared_words: float) -> bool:

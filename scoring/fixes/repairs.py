@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterable, Sequence
 from difflib import SequenceMatcher
+from itertools import starmap
 from typing import NamedTuple
 from zlib import crc32
 
 from emotrace.schemas.stored.troubles import Failure, Repair, RepairKind
-from emotrace.scoring.fixes.commands import Command, bare, commands_of
+from emotrace.scoring.fixes.invocations import Invocation, bare, commands_of
 from emotrace.scoring.fixes.quotes import one_line
 from emotrace.scoring.fixes.retries import is_named, stem, words_of
 from emotrace.scoring.fixes.safety import destroys, is_private, without_ids
@@ -25,7 +26,9 @@ _DISPLAY = re.compile(
     r"|durations|no-pager|progress\S*|disable-warnings)(?:=.*)?|PYTHON(?:WARNINGS|UNBUFFERED)=.*|timeout(?:=\w+)?"
     r"|time|<<|\d?>.*"
 )
-_VALUE = re.compile(r"[\d.]+[smh]?")
+_VALUE = re.compile(r"\d[\d.]*[smh]?")
+_SPELLING = re.compile(r"\./|(?<=python)3\b(?!\.)|(?<=pip)3\b|^python3? -m |(?<=apt)-get")
+_TELLS = re.compile(r"\b(?:must|please|before|first|required?|not defined)\b", re.IGNORECASE)
 _TRANSIENT = re.compile(
     r"\block\b|timed? ?out|temporar|try again|rate.?limit|too many requests|unavailable|\b(?:429|50[234])\b"
     r"|connection (?:reset|refused)|busy|ECONNRESET|deadlock",
@@ -85,7 +88,7 @@ def checksums(terms: Iterable[str]) -> list[int]:
     return sorted({crc32(term.lower().encode()) for term in terms})
 
 
-def units(command: Command) -> list[str]:
+def units(command: Invocation) -> list[str]:
     """Its words, with a flag and its number as one, however they were written."""
     joined: list[str] = []
     for word in command.words:
@@ -96,20 +99,29 @@ def units(command: Command) -> list[str]:
     return joined
 
 
-def repair_of(failure: Failure, commands: Sequence[Command], index: int) -> Repair | None:
+def repair_of(failure: Failure, commands: Sequence[Invocation], index: int) -> Repair | None:
     """`commands[index]` is the next try. None if nothing changed that may be passed on."""
     before = commands_of(failure.tool, failure.input)
     failed, later = before[failure.culprit], commands[index]
     known = {command.words for command in before}
     # Where the culprit is a `cd`, what follows it is the work.
     example = " && ".join(each.text for each in commands[index : index + 1 + (later.role == "sets")])
-    between = [command for tool, text in failure.steps for command in commands_of(tool, text)]
+    # A folder or a variable lasts only if it is all that a call sets.
+    between = [
+        command
+        for call in starmap(commands_of, failure.steps)
+        for command in call
+        if command.role != "sets"
+        or (command.words not in known and all(each.role == "sets" for each in call))
+    ]
     steps = needed_steps(
         failure, failed, between + [each for each in commands[:index] if each.words not in known]
     )
     changes = [_Change(each.text, each.terms, each.named) for each in steps.kept]
     kind: RepairKind = "edit" if steps.edits else "first"
     weak = steps.doubtful
+    if later.role == "edits" and not any(each.named for each in changes):
+        changes = []
     if failed.program != later.program:
         kind, weak = "instead", not is_named(failed.program.split()[0], failure.line)
         changes = [_Change(f"use {_head(later)} instead of {_head(failed)}", ("instead", later.program))]
@@ -118,11 +130,17 @@ def repair_of(failure: Failure, commands: Sequence[Command], index: int) -> Repa
         if own is None:
             return None
         script = bool(own)
+        old, new = (_head(each).removeprefix("sudo ") for each in (failed, later))
+        if later.shell and old != new and not any(each.named for each in changes):
+            missing = is_named(old.split()[0], failure.line) and "not found" in failure.line
+            if missing or not _is_spelling(old, new):
+                own.append(_Change(f"use {new} instead of {old}", ("instead", new), missing))
         own += _word_changes(failure, failed, later, alone=not changes and not own)
         if any(each.named for each in changes + own):
             changes, own = ([each for each in some if each.named] for some in (changes, own))
             weak = weak and bool(changes)
         elif own:
+            changes = [] if steps.guessed else changes
             weak = weak or script or bool(changes) or len(own) > 1 or not later.shell
         if not changes and own:
             kind = "script" if script else "change"
@@ -131,7 +149,7 @@ def repair_of(failure: Failure, commands: Sequence[Command], index: int) -> Repa
         if steps.dropped or later.words != failed.words or not _TRANSIENT.search(failure.line):
             return None
         kind, changes = "retry", [_Change("wait, then make the same call again", ("retry",))]
-    text = "; ".join(each.text for each in changes)
+    text = "; ".join(each.text for each in changes).replace("; first run ", " && ")
     if len(changes) > _MOST_CHANGES or len(text) > _TEXT_CHARS:
         return None
     if destroys(text) or destroys(later.text) or destroys(later.program) or is_private(text):
@@ -141,21 +159,27 @@ def repair_of(failure: Failure, commands: Sequence[Command], index: int) -> Repa
     needs = [need for each in changes for need in each.needs] or values
     shown = "" if later.body or later.role == "edits" else without_ids(one_line(example, _EXAMPLE_CHARS))
     terms = checksums(term for each in changes for term in each.terms)
-    return Repair(kind, text, shown, terms, needs, weak=weak)
+    return Repair(kind, text, shown, terms, needs, weak=weak, named=any(each.named for each in changes))
 
 
-def _head(command: Command) -> str:
+def _head(command: Invocation) -> str:
     """As far as the program's name, with no variables."""
     words = [word for word in units(command) if "=" not in word]
-    last = command.program.split()[-1]
-    end = next((i for i, word in enumerate(words) if last in word.rpartition("/")[2]), 0)
+    last = command.program.split()[-1].rpartition("/")[2]
+    end = next((i for i, word in enumerate(words) if word.rpartition("/")[2].startswith(last)), 0)
     return " ".join(words[: end + 1])
 
 
-def _word_changes(failure: Failure, failed: Command, later: Command, alone: bool) -> list[_Change]:
+def _arguments(command: Invocation) -> list[str]:
+    """All but the words that name the program."""
+    named = set(_head(command).split()) if command.shell else set()
+    return [word for word in units(command) if word not in named or word == "sudo"]
+
+
+def _word_changes(failure: Failure, failed: Invocation, later: Invocation, alone: bool) -> list[_Change]:
     """`alone` says that nothing else changed, so that even a word left out may be the repair."""
-    is_query = not later.shell and later.words != later.operands
-    before, after = (list(each.operands) if is_query else units(each) for each in (failed, later))
+    is_query = later.is_query
+    before, after = (list(each.operands) if is_query else _arguments(each) for each in (failed, later))
     old, new = ({bare(word).lower() for word in words} for words in (before, after))
     dropped = [w for w in dict.fromkeys(before) if bare(w).lower() not in new and _matters(w, failure)]
     added = [w for w in dict.fromkeys(after) if bare(w).lower() not in old and _matters(w, failure)]
@@ -173,6 +197,13 @@ def _word_changes(failure: Failure, failed: Command, later: Command, alone: bool
         return [_Change("", ())] * (_MOST_CHANGES + 1)
     if is_query:
         return changes
+    if later.role == "edits":
+        # An edit's own text is the task's. Only a switch, such as `replace_all`, can be passed on.
+        switches = [word for word in added if word.endswith(("=true", "=false"))]
+        return [
+            _Change(f"add {word}", (word,), is_named(word.partition("=")[0], failure.line))
+            for word in switches
+        ]
     if later.shell and later.role == "runs":
         # More files to run are more work, and no repair.
         added = [
@@ -208,7 +239,7 @@ def _follows_flag(word: str, words: list[str], added: list[str]) -> bool:
 
 def _is_spelling(word: str, other: str) -> bool:
     """Two ways to name one file."""
-    return word.removeprefix("./") == other.removeprefix("./") or {word, other} == {"python", "python3"}
+    return _SPELLING.sub("", word) == _SPELLING.sub("", other)
 
 
 def _replacements(
@@ -238,19 +269,22 @@ def _differing(word: str, other: str) -> tuple[str, str]:
     """Of two paths to one file, the folders in which they differ.
 
     >>> _differing("path=/app/db/models.py", "path=/app/src/db/models.py")
-    ('/app/db/', '/app/src/db/')
+    ('/app/', '/app/src/')
     """
     if "/" not in word or "/" not in other:
         return word, other
-    old, new = (bare(each).rpartition("=")[2].split("/") for each in (word, other))
-    start = next((at for at, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), len(old))
-    while min(len(old), len(new)) > start + 1 and old[-2:] == new[-2:]:
+    old, new = (bare(each).rpartition("=")[2].rstrip("/").split("/") for each in (word, other))
+    if old[-1] != new[-1]:
+        return "/".join(old), "/".join(new)
+    length = len(old)
+    start = max(1, next((at for at, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), 0))
+    while old[-1] == new[-1] and min(len(old), len(new)) > start and any(old[:-1]):
         old, new = old[:-1], new[:-1]
-    end = "" if word.endswith("/".join(old)) else "/"
+    end = "/" * (len(old) < length)
     return "/".join(old) + end, "/".join(new) + end
 
 
-def _script_changes(failure: Failure, failed: Command, later: Command) -> list[_Change] | None:
+def _script_changes(failure: Failure, failed: Invocation, later: Invocation) -> list[_Change] | None:
     """None if the script changed in a way that the error does not explain."""
     before, after = (
         [line for line in map(str.strip, each.body.replace("; ", "\n").splitlines()) if line[:1] not in "#"]
@@ -263,10 +297,19 @@ def _script_changes(failure: Failure, failed: Command, later: Command) -> list[_
     telling = words_of(failure.line.partition(": ")[2] or failure.line) - _UNTELLING
     old = words_of(failed.body)
     new = words_of(" ".join(added)) - old - _UNTELLING
+    if named := new & telling:
+        # The error says what it lacks, so the other lines are the task's.
+        lines = [line for line in added if words_of(line) & named]
+        whole = not any(line.endswith((",", "[", "(", ":")) for line in lines)
+        if len(lines) <= _MOST_LINES and whole:
+            return [
+                _Change(
+                    f"add to the script: {'; '.join(lines)}", tuple(named), bool(_TELLS.search(failure.line))
+                )
+            ]
     if len(added) > _MOST_LINES or len(dropped) > 1 or not new:
         return None
-    named = new & telling
     text = "; ".join(added)
     if dropped:
-        return [_Change(f"in the script, replace {dropped[0]} with {text}", tuple(named or new), False)]
-    return [_Change(f"add to the script: {text}", tuple(named or new), bool(named))]
+        return [_Change(f"in the script, replace {dropped[0]} with {text}", tuple(new), False, (dropped[0],))]
+    return [_Change(f"add to the script: {text}", tuple(new))]

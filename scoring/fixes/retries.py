@@ -4,13 +4,13 @@ import re
 from collections.abc import Sequence
 from typing import Literal
 
-from emotrace.scoring.fixes.commands import Command, bare
+from emotrace.scoring.fixes.invocations import Invocation, bare
 
 Likeness = Literal["same", "other program"]
 
 _WORD = re.compile(r"[A-Za-z_]\w+|\d{3,}")
 _CONSTRAINT = re.compile(r"(?<=[\w.\]])(?:[=<>~!]=?|@)[\d=].*|\[[\w,]+\]")
-_NUMBER = re.compile(r"[\d.]+[smh]?")
+_NUMBER = re.compile(r"\d[\d.]*[smh]?")
 _COMMON = frozenset(
     [
         "test",
@@ -58,7 +58,7 @@ def is_named(word: str, error: str) -> bool:
     )
 
 
-def culprit_of(commands: Sequence[Command], error: str) -> int:
+def culprit_of(commands: Sequence[Invocation], error: str) -> int:
     """The command that the error names, else the last that does any work."""
     named = words_of(error)
     ranks = [
@@ -74,7 +74,7 @@ def culprit_of(commands: Sequence[Command], error: str) -> int:
     return max(ranks)[-1]
 
 
-def likeness(failed: Command, later: Command, error: str) -> Likeness | None:
+def likeness(failed: Invocation, later: Invocation, error: str) -> Likeness | None:
     if failed.program != later.program:
         return "other program" if _does_the_same(failed, later, error) else None
     if failed.body or later.body:
@@ -94,23 +94,29 @@ def likeness(failed: Command, later: Command, error: str) -> Likeness | None:
         )
     if all(is_named(each, error) or _is_moved(each, added) for each in dropped):
         # To ask for a different file or package says nothing of the first.
+        if is_test(failed):
+            return (
+                "same"
+                if all(any(new.endswith(old) or old.endswith(new) for new in added) for old in dropped)
+                else None
+            )
         related = all(any(_resembles(old, new) for new in added) for old in dropped)
-        return "same" if related or (before & after and not is_test(failed)) else None
+        return "same" if related or before & after else None
     return "same" if failed.role == "changes" and len(dropped) < len(before & after) else None
 
 
-def is_test(command: Command) -> bool:
+def is_test(command: Invocation) -> bool:
     return any(
         "test" in word or word in ("jest", "tox", "rspec")
         for word in (command.program, *command.operands[:1])
     )
 
 
-def _targets(command: Command) -> set[str]:
+def _targets(command: Invocation) -> set[str]:
     return {stem(operand) for operand in command.operands if not _NUMBER.fullmatch(operand)}
 
 
-def _has_new_flag(failed: Command, later: Command) -> bool:
+def _has_new_flag(failed: Invocation, later: Invocation) -> bool:
     return any(word.startswith("--") and word not in failed.words for word in later.words)
 
 
@@ -125,7 +131,7 @@ def _resembles(old: str, new: str) -> bool:
     return old in new or new in old or old[:4] == new[:4]
 
 
-def _asks_the_same(failed: Command, later: Command, error: str) -> bool:
+def _asks_the_same(failed: Invocation, later: Invocation, error: str) -> bool:
     if failed.role == "looks":
         dropped, added = set(failed.words) - set(later.words), set(later.words) - set(failed.words)
         paths = [word for word in dropped if "/" in word]
@@ -135,7 +141,7 @@ def _asks_the_same(failed: Command, later: Command, error: str) -> bool:
     return failed.role == later.role and _dice(" ".join(kept), " ".join(later.operands)) >= 0.6
 
 
-def _does_the_same(failed: Command, later: Command, error: str) -> bool:
+def _does_the_same(failed: Invocation, later: Invocation, error: str) -> bool:
     if not (failed.shell and later.shell) or later.body or failed.role != later.role:
         return False
     if failed.role not in ("runs", "changes") or is_test(failed) != is_test(later):

@@ -11,7 +11,7 @@ _DESTROYS = re.compile(
     r"|stash (?:drop|clear))(?!\S)"
     r"|\b(?:drop\s+(?:table|database|schema|index|view|column)|delete\s+from|update\s+\S+\s+set)\b"
     r"|(?:^|[ _])-{0,2}(?:delete|remove|cancel|terminate|wipe)(?:[ _:]|$)|\bdown\b.* (?:-v|--volumes)\b"
-    r"|\bch(?:mod|own) (?:-R|0?777)|--(?:force|no-verify|hard|insecure|accept-data-loss)(?![\w-])"
+    r"|\bch(?:mod|own) (?:-R|0?777)|--(?:force|no-verify|hard|insecure|prune|accept-data-loss)(?![\w-])"
     r"|--force-with"
     r"|\b(?:db|migrate)[: ](?:reset|drop|fresh)\b|\| ?(?:sudo )?(?:ba)?sh\b",
     re.IGNORECASE,

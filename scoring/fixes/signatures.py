@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import orjson
 
-from emotrace.scoring.fixes.commands import commands_of
+from emotrace.scoring.fixes.invocations import commands_of
 
 _HEAD, _TAIL = 1_500, 4_500
 _LINE_CHARS = 240
@@ -32,15 +32,17 @@ _CAUSE = re.compile(
 )
 _ERROR_WORDS = re.compile(
     r"error|err!|^E: |fail|fatal|denied|not found|no such|cannot|can't|could ?n[o']t|unable|invalid|unknown"
-    r"|refused|timed out|missing|not (?:permitted|allowed|supported)|unrecognized|illegal",
+    r"|refused|timed out|missing|not (?:permitted|allowed|supported)|unrecognized|illegal|did not|^×",
     re.IGNORECASE,
 )
 # Where a tool only points elsewhere, or says that it has stopped.
 _POINTER = re.compile(
     r"^\W*(?:try .* --help|usage:|(?:process |command )?exit(?:ed with)?(?: exit)? (?:code|status)\W+\d+\W*$"
-    r"|returncode\W+\d|/?output>$)|complete log of this run|^\W+$",
+    r"|returncode\W+\d|/?output>$)|complete log of this run|^\W+$|see above|due to previous error"
+    r"|for more (?:information|details)",
     re.IGNORECASE,
 )
+_ASIDE = re.compile(r"(?:note|hint|help|info):", re.IGNORECASE)
 _OWN = re.compile(
     r"^(?:E +)?(?:[\w.]*Assertion\w*Error\b|assert )|^(?:--- )?FAIL(?:ED)?[: ](?!\(errors)|\(failures=\d"
     r"|\b[1-9]\d* (?:tests? )?fail(?:ed|ing)\b|\bFailures: [1-9]|^\s*not ok \d|\.\.\. FAIL$|\[FAIL\]",
@@ -51,6 +53,37 @@ _OUTSIDE = re.compile(
     r"No module named|[Cc]annot find module|not found$|[Cc]onnection ?[Rr]efused|ECONNREFUSED"
     r"|Permission denied"
     r"|environment variable|ImproperlyConfigured|[Aa]ddress already in use|shared object"
+)
+_TALLY_WORDS = frozenset(
+    [
+        "error",
+        "errors",
+        "warning",
+        "warnings",
+        "failed",
+        "failure",
+        "failures",
+        "passed",
+        "skipped",
+        "deselected",
+        "xfailed",
+        "in",
+        "exit",
+        "exited",
+        "code",
+        "status",
+        "with",
+        "command",
+        "process",
+        "returncode",
+        "build",
+        "make",
+        "test",
+        "tests",
+        "no",
+        "ran",
+        "output",
+    ]
 )
 _PLACE = re.compile(
     r"^\S*/\S+: (?:line \d+: )?|^(?:ba|z|da)?sh: (?:-c: )?(?:(?:line )?\d+: )?|^\S+:\d+(?::\d+)?: "
@@ -90,7 +123,9 @@ def signature_of(tool: str, arguments: str, output: str) -> Signature | None:
         return None
     cause = _cause(lines)
     last = [line for line in lines[-2 * _LAST_LINES :] if not _POINTER.search(line)][-_LAST_LINES:]
-    worded = next((line for line in reversed(last) if _ERROR_WORDS.search(line)), "")
+    worded = next(
+        (line for line in reversed(last) if _ERROR_WORDS.search(line) and not _ASIDE.match(line)), ""
+    )
     own = _OWN.search("\n".join(lines)) is not None and not _OUTSIDE.search(cause)
     if not own and _only_looks(tool, arguments) and not (len(lines) <= 2 * _LAST_LINES and (cause or worded)):
         return None
@@ -99,20 +134,8 @@ def signature_of(tool: str, arguments: str, output: str) -> Signature | None:
     text, values = template(line)
     ending_id = signature_id(template(_PLACE.sub("", ending, 1))[0])
     if not cause and not worded:
-        line = next((each for each in lines if _ERROR_WORDS.match(each)), line)
+        line = next((each for each in lines if each[:6].lower() == "error:"), line)
     return Signature(signature_id(text), text, line, ending_id, values, own)
-
-
-def ends_in_error(tool: str, arguments: str, output: str) -> bool:
-    """Whether a call that reports success hides a failure, as one piped through `tail` does."""
-    if "| tail" not in arguments and "| head" not in arguments and "|| true" not in arguments:
-        return False
-    last = output[-_LINE_CHARS:].rstrip().rpartition("\n")[2]
-    return (
-        bool(_EXCEPTION.match(last) or _CAUSE.search(last))
-        and "Warning" not in last
-        and not _only_looks(tool, arguments)
-    )
 
 
 def template(line: str) -> tuple[str, tuple[str, ...]]:
@@ -128,6 +151,11 @@ def template(line: str) -> tuple[str, tuple[str, ...]]:
         return f"{{{found.lastgroup}}}"
 
     return _VALUES.sub(blank, _AFTERTHOUGHT.sub("", line)), tuple(values)
+
+
+def is_tally(line: str) -> bool:
+    """Whether it says only that something failed, as "3 warnings, 1 error in 0.4s" does."""
+    return set(re.findall(r"[a-z]{2,}", line.lower())) <= _TALLY_WORDS
 
 
 def signature_id(text: str) -> str:

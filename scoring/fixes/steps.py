@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from emotrace.schemas.stored.troubles import Failure
-from emotrace.scoring.fixes.commands import Command, bare
+from emotrace.scoring.fixes.invocations import Invocation, bare
 from emotrace.scoring.fixes.quotes import one_line
 from emotrace.scoring.fixes.retries import is_named, is_test, stem, words_of
 from emotrace.scoring.fixes.safety import destroys, is_private
@@ -18,6 +18,8 @@ _SETTINGS_FILE = re.compile(
 )
 _PATH_FIELD = re.compile(r"(?:file_?path|path|file|filename|target_file)=", re.IGNORECASE)
 _OLD_FIELD, _NEW_FIELD = (re.compile(rf"{age}_?\w*=", re.IGNORECASE) for age in ("old", "new"))
+_PINNED = re.compile(r"[<=@]\d")
+_FIRST = re.compile(r"\b(?:first|before|must|required?)\b")
 _QUIET = re.compile(r"-[qv]+|--quiet|--verbose")
 # They refresh or tidy, and are seldom what a call lacked.
 _ROUTINE = ("apt-get update", "apt update", "git fetch", "git checkout", "git switch", "sleep", "set", "cd")
@@ -35,17 +37,26 @@ class NeededSteps(NamedTuple):
     edits: bool = False
     doubtful: bool = False
     dropped: bool = False
+    # Nothing that changes much came between, so the last other command stands in.
+    guessed: bool = False
 
 
-def may_repair(command: Command) -> bool:
+def may_repair(command: Invocation, error: str) -> bool:
     """Whether it could change what another call finds. A test or a script in line only tries something."""
+    if command.role == "looks" and not command.shell and not command.is_query:
+        return asks_for(error, command.program)
     if command.role == "records":
         return command.program == "git stash"
     return command.role != "looks" and not (command.role == "runs" and (command.body or is_test(command)))
 
 
-def needed_steps(failure: Failure, failed: Command, between: Sequence[Command]) -> NeededSteps:
-    commands = _not_undone([each for each in between if may_repair(each)])
+def asks_for(error: str, tool: str) -> bool:
+    """Whether the error says to call another tool first, as in "Read it before writing to it"."""
+    return _FIRST.search(error) is not None and is_named(tool, error)
+
+
+def needed_steps(failure: Failure, failed: Invocation, between: Sequence[Invocation]) -> NeededSteps:
+    commands = _not_undone([each for each in between if may_repair(each, failure.line)])
     if any(each.program == "git stash" for each in commands):
         return NeededSteps([], dropped=True)
     edits = [each for each in commands if each.role == "edits" and not _edited(each).startswith("/tmp/")]
@@ -82,27 +93,30 @@ def needed_steps(failure: Failure, failed: Command, between: Sequence[Command]) 
     rest = [each for each in fit if each.program not in ("sleep", "set")]
     if dropped or not rest:
         return NeededSteps([], dropped=dropped)
-    return NeededSteps([_step(rest[-1], False, failure)], doubtful=len(rest) > 1)
+    return NeededSteps(
+        [_step(rest[-1], False, failure)], doubtful=len(rest) > 1 or rest[-1].role != "runs", guessed=True
+    )
 
 
-def _is_asked_for(command: Command, failure: Failure) -> bool:
+def _is_asked_for(command: Invocation, failure: Failure) -> bool:
     if not command.shell:
-        return is_named(command.program, failure.line)
+        return asks_for(failure.line, command.program)
     return command.role == "changes" and any(is_named(each, failure.line) for each in command.operands)
 
 
-def _step(command: Command, named: bool, failure: Failure) -> NeededStep:
+def _step(command: Invocation, named: bool, failure: Failure) -> NeededStep:
     if not command.shell:
-        shown = command.text if command.words != command.operands else command.program
+        shown = command.text if command.is_query else command.program
         return NeededStep(f"first call {shown}", (command.program,), named)
     words = [word for word in command.words if not _QUIET.fullmatch(word)]
     operands = [each for each in command.operands if not named or is_named(each, failure.line)]
-    pinned = [f"{stem(each)}=" for each in operands if re.search(r"[<=@]\d", each)]
-    terms = (command.program, *(stem(each).partition("=")[0] for each in operands), *pinned)
+    # The same package counts as the same, whatever installs it; a pinned version does not.
+    names = (stem(each).partition("=")[0] + "=" * bool(_PINNED.search(each)) for each in operands)
+    terms = (command.program.split()[-1], *names)
     return NeededStep(f"first run {one_line(' '.join(words), _STEP_CHARS)}", terms, named)
 
 
-def _edit(command: Command) -> NeededStep:
+def _edit(command: Invocation) -> NeededStep:
     name = _edited(command).rpartition("/")[2]
     old, new = _field(command, _OLD_FIELD), _field(command, _NEW_FIELD)
     if command.shell and not command.body:
@@ -115,28 +129,34 @@ def _edit(command: Command) -> NeededStep:
     return NeededStep(text, (name, *sorted(words_of(new) ^ words_of(old))[:20]), False)
 
 
-def _edited(command: Command) -> str:
+def _edited(command: Invocation) -> str:
     """The file that an edit changes."""
     if not command.shell:
         return _field(command, _PATH_FIELD) or "".join(command.words[:1])
     return bare("".join(command.operands[-1:])).lstrip(">")
 
 
-def _field(command: Command, name: re.Pattern[str]) -> str:
+def _field(command: Invocation, name: re.Pattern[str]) -> str:
     return next((word[found.end() :] for word in command.words if (found := name.match(word))), "")
 
 
-def _not_undone(commands: Sequence[Command]) -> list[Command]:
-    kept: list[Command] = []
+def _not_undone(commands: Sequence[Invocation]) -> list[Invocation]:
+    kept: list[Invocation] = []
     for command in commands:
         undone = [each for each in kept if _undoes(command, each)]
-        kept = [each for each in kept if each not in undone and each != command]
+        kept = [each for each in kept if each not in undone and not _supersedes(command, each)]
         if not undone:
             kept.append(command)
     return kept
 
 
-def _undoes(later: Command, earlier: Command) -> bool:
+def _supersedes(later: Invocation, earlier: Invocation) -> bool:
+    """The same command again, or another version of the same packages."""
+    installs = later.program == earlier.program and later.program.endswith(" install")
+    return later == earlier or (installs and {*map(stem, earlier.operands)} <= {*map(stem, later.operands)})
+
+
+def _undoes(later: Invocation, earlier: Invocation) -> bool:
     if later.program == "git stash":
         return earlier.program == "git stash" and later.operands[:1] in (("pop",), ("apply",))
     if later.program.endswith((" uninstall", " remove")):

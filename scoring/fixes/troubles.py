@@ -2,15 +2,17 @@
 
 from collections.abc import Sequence
 
+import orjson
+
 from emotrace.schemas.events import Event
 from emotrace.schemas.stored.troubles import Failure, Repair, Trouble, Troubles
-from emotrace.scoring.fixes.commands import MOST_CHARS, Command, commands_of, tool_role
+from emotrace.scoring.fixes.invocations import MOST_CHARS, Invocation, commands_of, tool_role
 from emotrace.scoring.fixes.quotes import one_line
 from emotrace.scoring.fixes.repairs import repair_of
 from emotrace.scoring.fixes.retries import culprit_of, is_named, likeness
 from emotrace.scoring.fixes.safety import without_ids
-from emotrace.scoring.fixes.signatures import Signature, ends_in_error, signature_id, signature_of, template
-from emotrace.scoring.fixes.steps import may_repair
+from emotrace.scoring.fixes.signatures import Signature, signature_id, signature_of, template
+from emotrace.scoring.fixes.steps import asks_for, may_repair
 
 _MET = 60
 _OPEN = 5
@@ -62,13 +64,14 @@ def _take_call(
     troubles: Troubles, event: Event, failed: bool, time: float, domain: str, changed: list[Trouble]
 ) -> None:
     arguments, output = event.input or "", event.output or ""
-    failed = failed or ends_in_error(event.tool, arguments, output)
     if not failed and not troubles.failures:
         return
     signature = signature_of(event.tool, arguments, output) if failed else None
     # Most calls only read, and can matter only to a failure of the same tool.
     idle = not signature and tool_role(event.tool) == "looks"
-    idle = idle and all(each.tool != event.tool for each in troubles.failures)
+    idle = idle and all(
+        each.tool != event.tool and not asks_for(each.line, event.tool) for each in troubles.failures
+    )
     commands = () if idle else commands_of(event.tool, arguments)
     for failure in list(troubles.failures):
         failure.since += 1
@@ -78,9 +81,10 @@ def _take_call(
             changed.append(troubles.met[failure.signature])
         elif failure.since > _LAPSES_AFTER:
             troubles.failures.remove(failure)
-        elif not failed and not failure.own and any(map(may_repair, commands)):
+        elif not failed and not failure.own and any(may_repair(each, failure.line) for each in commands):
             failure.steps = [*failure.steps[1 - _STEPS :], (event.tool, _kept(arguments, commands))]
     if signature:
+        _note_next(troubles, signature, changed)
         _fail(troubles, event, commands, signature, _meet(troubles, event, signature, time, domain, changed))
     elif troubles.current and not troubles.met[troubles.current].loop:
         standing = troubles.standing
@@ -88,14 +92,25 @@ def _take_call(
             troubles.current = ""
 
 
-def _kept(arguments: str, commands: Sequence[Command]) -> str:
+def _note_next(troubles: Troubles, signature: Signature, changed: list[Trouble]) -> None:
+    """Note the error that a repair only just led to."""
+    for trouble in troubles.met.values():
+        led = any(each.worked and troubles.calls - each.position <= _LAST_CALLS for each in trouble.tries)
+        if led and not (trouble.then or signature.own or signature.id == trouble.signature):
+            trouble.then = signature.id
+            changed.append(trouble)
+
+
+def _kept(arguments: str, commands: Sequence[Invocation]) -> str:
     """As much of a call as is read again later."""
     if len(arguments) <= MOST_CHARS or not arguments.startswith("{"):
         return arguments[:MOST_CHARS]
+    if commands and commands[0].json:
+        return orjson.dumps(dict(word.split("=", 1) for word in commands[0].words if "=" in word)).decode()
     return " && ".join(command.text for command in commands)[:MOST_CHARS]
 
 
-def _retry(failure: Failure, tool: str, commands: Sequence[Command]) -> int | None:
+def _retry(failure: Failure, tool: str, commands: Sequence[Invocation]) -> int | None:
     """Which of the commands is another try at the one that failed."""
     if tool != failure.tool or not (before := commands_of(failure.tool, failure.input)):
         return None
@@ -106,14 +121,16 @@ def _retry(failure: Failure, tool: str, commands: Sequence[Command]) -> int | No
 def _judge(
     troubles: Troubles,
     failure: Failure,
-    commands: Sequence[Command],
+    commands: Sequence[Invocation],
     index: int,
     error: Signature | None,
     output: str,
 ) -> None:
     """Note how another try went. `error` is None if it worked."""
     trouble = troubles.met[failure.signature]
-    again = failure.line in output or (error is not None and _is_same(failure, error))
+    again = failure.line in output or (error is not None and error.id == failure.signature)
+    if not again and error and _may_be_same(failure, error):
+        return
     # Tests that now run and fail are past whatever kept them from running.
     worked = not again and (error is None or (error.own and not failure.own))
     repair = None if failure.own or failure.passed else repair_of(failure, commands, index)
@@ -121,12 +138,13 @@ def _judge(
         repair.worked = worked
         _note(troubles, trouble, repair)
     elif repair and error and repair.kind in ("change", "first") and not _blames(error, repair):
-        repair.worked, repair.weak = True, True
+        failure.trusted = not repair.weak
+        repair.worked, repair.weak = True, repair.weak or not repair.named
         _note(troubles, trouble, repair)
         failure.passed = trouble.over = True
     elif failure.passed and trouble.tries and (worked or again):
         trouble.tries[-1].position = troubles.calls
-        trouble.tries[-1].worked, trouble.tries[-1].weak = worked, len(trouble.tries[-1].terms) > 4
+        trouble.tries[-1].worked, trouble.tries[-1].weak = worked, not failure.trusted
     if worked:
         trouble.over = True
     if worked or (again and failure.passed):
@@ -135,10 +153,10 @@ def _judge(
         failure.steps = []
 
 
-def _is_same(failure: Failure, error: Signature) -> bool:
-    """Where either output hides its cause, their endings decide."""
+def _may_be_same(failure: Failure, error: Signature) -> bool:
+    """Where either output hides its cause and they end alike, the try shows nothing."""
     hidden = failure.signature == failure.ending or error.id == error.ending
-    return error.id == failure.signature or (hidden and error.ending == failure.ending)
+    return hidden and error.ending == failure.ending
 
 
 def _blames(error: Signature, repair: Repair) -> bool:
@@ -173,7 +191,7 @@ def _meet(
 
 
 def _fail(
-    troubles: Troubles, event: Event, commands: Sequence[Command], signature: Signature, trouble: Trouble
+    troubles: Troubles, event: Event, commands: Sequence[Invocation], signature: Signature, trouble: Trouble
 ) -> None:
     arguments = _kept(event.input or "", commands)
     commands = commands_of(event.tool, arguments)
@@ -192,7 +210,7 @@ def _fail(
     troubles.failures = [*others, failure]
 
 
-def call_text(commands: Sequence[Command], culprit: int) -> str:
+def call_text(commands: Sequence[Invocation], culprit: int) -> str:
     """The command at fault, and the folder that it ran in."""
     folders = [each.text for each in commands[:culprit] if each.program == "cd"]
     return " && ".join([*folders[-1:], commands[culprit].text])
@@ -201,11 +219,6 @@ def call_text(commands: Sequence[Command], culprit: int) -> str:
 def _spend(trouble: Trouble, event: Event) -> None:
     trouble.steps += 1
     trouble.tokens += event.tokens or 0
-    trouble.cost += event.cost or 0.0
-    if usage := event.usage:
-        spent = (usage.input, usage.output, usage.cache_read, usage.cache_write)
-        before = trouble.usage.get(event.model, [0] * len(spent))
-        trouble.usage[event.model] = [a + b for a, b in zip(before, spent, strict=True)]
 
 
 def _end(troubles: Troubles, event: Event) -> list[Trouble]:

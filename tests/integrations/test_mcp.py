@@ -30,7 +30,7 @@ def test_host_remembers_recalls_teaches_and_forgets(tenant):
             return result.structured_content
 
         tools = {tool.name: tool for tool in (await host.list_tools()).tools}
-        assert set(tools) == {"remember", "recall", "state", "feedback", "forget"}
+        assert set(tools) == {"remember", "recall", "briefing", "state", "feedback", "forget"}
         assert [name for name, tool in tools.items() if tool.annotations.destructive_hint] == ["forget"]
 
         kept = await call("remember", subject="a/b", text="Deploys are frozen on Fridays.")

@@ -11,7 +11,7 @@ from functools import cached_property
 
 from emotrace import metrics
 from emotrace.recall.filters import allowed
-from emotrace.recall.fixes import rank_fixes
+from emotrace.recall.fixes import lessons_for, rank_fixes
 from emotrace.recall.service import session_query
 from emotrace.schemas.requests import RecallRequest, Where
 from emotrace.schemas.stored.items import AlertNotice, Item
@@ -151,8 +151,10 @@ class Advise(Stage):
     def _advise(self, where: SubjectKeys, name: str, session: SessionRecord) -> bool | None:
         """Whether there is a precedent; None if one changed meanwhile."""
         request = RecallRequest(subject=where.subject, session=name, kind=["fix"], k=_CANDIDATES)
+        query = session_query(request, session)
+        query.lessons = lessons_for(self.redis, where, session)
         with self.resources.indexes.open(where) as index:
-            hits = rank_fixes(index, session_query(request, session), self.resources.embedder, {}).hits
+            hits = rank_fixes(index, query, self.resources.embedder, {}).hits
         writes = Writes()
         fixes = quotable_fixes(self.redis, writes, where, [hit.memory for hit in hits])
         if not (text := fixes_text(fixes, read_settings(self.redis, where.tenant).mask_personal)):

@@ -278,7 +278,7 @@ class _Batch:
                 held.states.append(StateNotice.of(event, reading))
         if seen.raised or seen.cleared:
             self._announce(entry, held, seen)
-        if waiting := held.teaching.observe(held.name, session, event, seen.failed):
+        if not seen.never_ran and (waiting := held.teaching.observe(held.name, session, event, seen.failed)):
             self._readvise(entry, (event.tenant, event.subject), waiting)
         memories = drafts.drafts_of(session, event, seen)
         if memories or len(tracker.states) > visited or (reading and reading.state == "breakthrough"):

@@ -9,6 +9,7 @@ from fastapi.concurrency import run_in_threadpool
 from pydantic import Field
 
 from emotrace.errors import EmotraceError
+from emotrace.recall.briefing import read_briefing
 from emotrace.recall.context import TURNS, build_context, sure_turns
 from emotrace.recall.filters import allowed
 from emotrace.recall.index.subject import SubjectIndex
@@ -17,6 +18,7 @@ from emotrace.schemas.masking import mask
 from emotrace.schemas.requests import Body, Name, NarrowedRecall, RecallRequest, Text, Where
 from emotrace.schemas.stored.edits import BLOCK_CHARS, Block
 from emotrace.schemas.stored.items import EditBlock
+from emotrace.scoring.text.tokens import count_tokens
 from emotrace.server.access import Caller, Reader, Writer
 from emotrace.server.answers import Answer, Done
 from emotrace.server.services import App, Services, Wait, as_json
@@ -25,6 +27,8 @@ from emotrace.store.parts import read_blocks
 from emotrace.store.sessions import read_now
 
 router = APIRouter(tags=["context"])
+
+_BRIEFING_TOKENS = 600
 
 
 class ContextRequest(RecallRequest):
@@ -36,6 +40,7 @@ class ContextBlock(Answer):
     tokens: int
     recall_id: str
     memories: list[str]
+    lessons: list[str]
     left_out: dict[str, int]
 
 
@@ -51,7 +56,7 @@ class BlockEdit(Body):
 
 @router.post("/v1/context", response_model=ContextBlock)
 def post_context(app: App, caller: Reader, request: ContextRequest) -> Response:
-    """Blocks, recalled memories, the last turns, the pad and the present state, as text for a prompt."""
+    """Blocks, memories, the last turns, the pad, the state and the briefing, as text for a prompt."""
     where = subject_keys(caller.tenant, request.subject)
     with app.indexes.open(where) as index:
         turns = _last_turns(index, request.session)
@@ -61,12 +66,18 @@ def post_context(app: App, caller: Reader, request: ContextRequest) -> Response:
         blocks |= {
             name: text for name, text in read_blocks(app.redis, where, request.session).items() if text
         }
+    context = request.context and request.context.struct()
+    lessons = min(_BRIEFING_TOKENS, request.budget // 4), request.query or asked, context, request.session
+    briefing = read_briefing(app.redis, where, caller.settings, *lessons)
+    budget = request.budget - briefing["tokens"] - 2 * bool(briefing["text"])
     # As hits, the turns that are in the block anyway would rank first and then be learned as not useful.
-    changes = {"query": request.query or asked, "without": sure_turns(request.budget, blocks, now, turns)}
+    changes = {"query": request.query or asked, "without": sure_turns(budget, blocks, now, turns)}
     recall = NarrowedRecall.model_construct(None, **{n: v for n, v in request if n != "budget"} | changes)
     answer = orjson.loads(app.recalls.recall(caller.tenant, caller.settings, recall))
-    context = build_context(request.budget, blocks, now, turns, answer["hits"])
-    return as_json(context | {"recall_id": answer["recall_id"]})
+    block = build_context(budget, blocks, now, turns, answer["hits"])
+    text = "\n\n".join(filter(None, (block["text"], briefing["text"])))
+    ids = {"recall_id": answer["recall_id"], "lessons": [lesson["id"] for lesson in briefing["lessons"]]}
+    return as_json(block | ids | {"text": text, "tokens": count_tokens(text)})
 
 
 @router.get("/v1/blocks", response_model=dict[Block, str])

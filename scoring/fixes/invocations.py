@@ -274,7 +274,7 @@ _HAS_VERBS = frozenset(
 )
 
 
-class Command(NamedTuple):
+class Invocation(NamedTuple):
     """`words` leave out output filters and redirections; `body` is a script given in line."""
 
     program: str
@@ -283,14 +283,19 @@ class Command(NamedTuple):
     role: Role
     body: str = ""
     shell: bool = True
+    json: str = ""
 
     @property
     def text(self) -> str:
-        return " ".join(self.words)
+        return self.json or " ".join(self.words)
+
+    @property
+    def is_query(self) -> bool:
+        return not self.shell and self.words != self.operands
 
 
 @lru_cache(256)
-def commands_of(tool: str, arguments: str) -> tuple[Command, ...]:
+def commands_of(tool: str, arguments: str) -> tuple[Invocation, ...]:
     """
     >>> [(c.program, c.role) for c in commands_of("sh", "cd app && python3 -m pip install . 2>&1 | tail")]
     [('cd', 'sets'), ('pip install', 'changes')]
@@ -307,11 +312,11 @@ def commands_of(tool: str, arguments: str) -> tuple[Command, ...]:
     arguments = arguments[:MOST_CHARS]
     if role != "runs":
         words = tuple(arguments.split())
-        return (Command(tool, words, words, role, shell=False),)
+        return (Invocation(tool, words, words, role, shell=False),)
     if statement := _STATEMENT.match(arguments):
         role = "runs" if statement["runs"] else "looks" if statement["looks"] else "changes"
         words = tuple(arguments.rstrip("; \n").split())
-        return (Command(tool, words, tuple(_SQL_WORDS.findall(arguments)), role, shell=False),)
+        return (Invocation(tool, words, tuple(_SQL_WORDS.findall(arguments)), role, shell=False),)
     return _shell(arguments)
 
 
@@ -319,6 +324,11 @@ def commands_of(tool: str, arguments: str) -> tuple[Command, ...]:
 def tool_role(tool: str) -> Role:
     words = {word.lower() for word in _NAME_PARTS.findall(tool)}
     return "edits" if words & _EDITING_TOOLS else "looks" if words & _LOOKING_TOOLS else "runs"
+
+
+def is_statement(text: str) -> bool:
+    """Whether it is SQL."""
+    return _STATEMENT.match(text) is not None
 
 
 def bare(word: str) -> str:
@@ -335,17 +345,19 @@ def _fields(arguments: str) -> dict[str, Any] | None:
     return fields
 
 
-def _named(tool: str, fields: dict[str, Any], role: Role) -> Command:
+def _named(tool: str, fields: dict[str, Any], role: Role) -> Invocation:
     words = tuple(
         f"{name}={value if isinstance(value, str) else orjson.dumps(value).decode()}"[:400]
         for name, value in sorted(fields.items())[:40]
         if name not in _LABELS
     )
     looks = fields.get("command") in ("view", "read")
-    return Command(tool, words, words, "looks" if looks else role, shell=False)
+    return Invocation(
+        tool, words, words, "looks" if looks else role, "", False, orjson.dumps(fields).decode()
+    )
 
 
-def _shell(line: str) -> tuple[Command, ...]:
+def _shell(line: str) -> tuple[Invocation, ...]:
     bodies = [found[4] for found in _HEREDOC.finditer(line)] if "<<" in line else []
     if bodies:
         line = _HEREDOC.sub(r"<<\3", line)
@@ -363,24 +375,27 @@ def _shell(line: str) -> tuple[Command, ...]:
     return tuple(commands)
 
 
-def _command(words: list[str], body: str) -> Command:
+def _command(words: list[str], body: str) -> Invocation:
     rest = _unwrapped(words)
     if not rest:
-        return Command("export", tuple(words), (), "sets")
-    program, rest = _name(rest[0]), rest[1:]
+        return Invocation("export", tuple(words), (), "sets")
+    program, rest, path = _name(rest[0]), rest[1:], rest[0]
     if program in _INTERPRETERS:
         at = next((i for i, w in enumerate(rest) if w in ("-m", "-c", "-e") or _is_script(w)), len(rest))
         if rest[at : at + 1] in (["-c"], ["-e"]) and rest[at + 1 :]:
             script, rest = rest[at + 1], rest[at + 2 :]
             words, body = [word for word in words if word is not script], script[1:-1]
         elif named := [word for word in rest[at:] if word != "-m"]:
-            program, rest = _name(named[0]), named[1:]
+            program, rest, path = _name(named[0]), named[1:], named[0]
+    if program == "test" and path != program:
+        # A project's own script, and not the shell's.
+        program = path.removeprefix("./")
     operands = [bare(word) for word in rest if not word.startswith(("-", "<<"))]
     verb = ""
     if program in _HAS_VERBS and operands:
         verb = operands.pop(0)
     role = _role(program, verb or "".join(operands[:1]), rest)
-    return Command(f"{program} {verb}".rstrip(), tuple(words), tuple(operands), role, body)
+    return Invocation(f"{program} {verb}".rstrip(), tuple(words), tuple(operands), role, body)
 
 
 def _unwrapped(words: list[str]) -> list[str]:
