@@ -2,8 +2,8 @@
 
 python -m benchmarks.faults [--faults 1000] [--minutes 120] [--results faults.jsonl] [--stores NAME ...]
 
-Each round has new topics, a new store and new processes, and adds a line to the results. A run goes on
-from the lines that are there, and `--faults 0` only sums them up.
+Each round has new topics, a new store and new processes, adds a line to the results, and leaves its log
+beside them. A run goes on from the lines that are there, and `--faults 0` only sums them up.
 """
 
 import argparse
@@ -26,10 +26,10 @@ from tests.faults.brokers import KafkaCluster
 from tests.faults.overlapping import OverlappingFaults
 from tests.faults.rig import KafkaRig
 from tests.faults.stores import STORES
-from tests.faults.verifier import Verdict
+from tests.faults.verifier import Verdict, describe_differences
 from tests.support import processes
 
-_RUNS_A_PIECE = 4
+_RUNS_A_PIECE = 3
 # A cluster's journal keeps erased text this long if a replica was cut off during the erasure.
 _JOURNAL_SECONDS = 35
 _FINDINGS = Verdict.__struct_fields__
@@ -61,6 +61,7 @@ def main() -> None:
             with options.results.open("a") as file:
                 print(json.dumps(results[-1]), file=file)
             print(_summary(results[-1:], f"round {len(results)} on {results[-1]['store']}"), file=sys.stderr)
+            print(_summary(results, "so far"), file=sys.stderr)
             if "error" in results[-1]:
                 stack.close()
                 brokers = None
@@ -80,6 +81,7 @@ def _round(brokers: KafkaCluster, number: int, count: int, deadline: float, opti
         ]
 
     result: Result = {"seed": seed, "store": store}
+    differences = ""
     with tempfile.TemporaryDirectory(prefix="emotrace-faults-") as folder:
         rig = KafkaRig(Path(folder), hosts=brokers.hosts, store=STORES[store])
         faults = OverlappingFaults(rig, brokers, next_runs, seed)
@@ -90,10 +92,12 @@ def _round(brokers: KafkaCluster, number: int, count: int, deadline: float, opti
                     time.sleep(_JOURNAL_SECONDS)
                     verdict = rig.verify()
                 result |= {name: [repr(each) for each in getattr(verdict, name)] for name in _FINDINGS}
+                if verdict.different:
+                    differences = describe_differences(rig.redis, rig.reference.redis)
         except Exception:
             result["error"] = traceback.format_exc()
-    if "error" in result or verdict != Verdict():
-        options.results.with_suffix(f".{number + 1}.log").write_text(rig.logs(most=None))
+    record = [*faults.timeline, differences, rig.logs(most=None)]
+    options.results.with_suffix(f".{number + 1}.log").write_text("\n".join(record))
     took = {"seconds": round(time.time() - began), "load": round(os.getloadavg()[1], 1)}
     return result | {"faults": faults.injected, "events": len(rig.accepted)} | took
 

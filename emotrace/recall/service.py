@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Sequence
-from typing import Any
 
 import msgspec
 import orjson
@@ -36,9 +35,9 @@ from emotrace.scoring.states.trajectory import trajectory_of_affect
 from emotrace.scoring.vectors import Floats, quantize
 from emotrace.store import keys
 from emotrace.store.keys import SubjectKeys, subject_keys
-from emotrace.store.recalls import RecallBounds, find_recall, keep_recall
+from emotrace.store.recalls import RecallBounds, find_recall, keep_recall, read_cached, read_encoded_session
 from emotrace.store.sessions import decode_session
-from emotrace.store.weights import POOLED, decode_weights
+from emotrace.store.weights import count_weights, decode_weights, has_weights
 
 _decode_notes = msgspec.msgpack.Decoder(Notes).decode
 
@@ -134,9 +133,9 @@ class Recalls:
         )
 
     def _check_room(self, tenant: str, context: str) -> None:
-        key = keys.tenant_keys(tenant).weights
-        held: Any = self._redis.hlen(key)
-        if held > limits.CONTEXTS_PER_TENANT and not self._redis.hexists(key, context):
+        if count_weights(self._redis, tenant) > limits.CONTEXTS_PER_TENANT and not has_weights(
+            self._redis, tenant, context
+        ):
             raise EmotraceError(
                 f"this tenant has weights for {limits.CONTEXTS_PER_TENANT:,} contexts, which is the limit; "
                 "use fewer values of task_type, domain and complexity, or reset with DELETE /v1/weights"
@@ -144,7 +143,7 @@ class Recalls:
 
     def _look(self, tenant: str, settings: TenantSettings, request: RecallRequest) -> _Situation:
         where = subject_keys(tenant, request.subject)
-        stored: Any = self._redis.hget(where.sessions, request.session) if request.session else None
+        stored = read_encoded_session(self._redis, where, request.session) if request.session else None
         if not settings.emotional:
             request = request.model_copy(update={"affect": None})
         query = session_query(request, session := decode_session(stored) if stored else None)
@@ -154,12 +153,8 @@ class Recalls:
         options = request.model_dump(mode="json", exclude_defaults=True, exclude={"subject", "query"})
         spelt = orjson.dumps(options, option=orjson.OPT_SORT_KEYS) if options else b""
         field = hashlib.sha256(request.query.encode() + (spelt and b"\n" + spelt)).hexdigest()
-        with self._redis.pipeline(transaction=False) as pipeline:
-            pipeline.xrevrange(where.changes, count=1)
-            pipeline.hmget(keys.tenant_keys(tenant).weights, [POOLED, context_key(query.context, emotion)])
-            pipeline.hmget(where.cache, [field, f"{field}:notes"])
-            last, (pooled, own), (answer, notes) = pipeline.execute()
-        version = last[0][0] if last else b""
+        context = context_key(query.context, emotion)
+        version, (pooled, own), (answer, notes) = read_cached(self._redis, where, context, field)
         depends = (version, pooled, own, stored, spelt, settings.model_dump_json())
         stamp = hashlib.blake2b(msgspec.msgpack.encode(depends), digest_size=16).digest()
         return _Situation(where, query, emotion, (pooled, own), version, field, stamp, answer, notes)

@@ -20,6 +20,10 @@ def add_dead_letter(writes: Writes, letter: DeadLetter, arrived: float) -> None:
     )
 
 
+def remove_dead_letters(writes: Writes, ids: list[str]) -> None:
+    writes.add_many("UNSHELVE", keys.DEAD_LETTERS, ids)
+
+
 def dead_letters(redis: Redis) -> Iterator[DeadLetter]:
     """Oldest first."""
     ids: Any = redis.zrange(order_key(redis, keys.DEAD_LETTERS), 0, -1)

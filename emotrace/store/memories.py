@@ -18,6 +18,7 @@ _PAGE = 2_000
 encode = msgspec.msgpack.Encoder().encode
 decode_memory = msgspec.msgpack.Decoder(Memory).decode
 decode_arc = msgspec.msgpack.Decoder(Arc).decode
+_decode_change = msgspec.msgpack.Decoder(Change).decode
 
 
 def session_part(session: str, name: str) -> str:
@@ -34,6 +35,17 @@ def read_version(redis: Redis, where: SubjectKeys) -> bytes:
     """The id of the subject's last change; empty if nothing is stored for it."""
     last: Any = redis.xrevrange(where.changes, count=1)
     return last[0][0] if last else b""
+
+
+def read_changes(redis: Redis, where: SubjectKeys, version: bytes) -> dict[bytes, Change]:
+    """By id, oldest first, from that version on. It is among them unless the log no longer reaches it."""
+    entries: Any = redis.xrange(where.changes, version)
+    return {id: _decode_change(fields[b"c"]) for id, fields in entries}
+
+
+def read_arcs(redis: Redis, where: SubjectKeys, fields: Sequence[str]) -> list[bytes | None]:
+    stored: Any = redis.hmget(where.arcs, list(fields)) if fields else []
+    return list(stored)
 
 
 def scan_hash(redis: Redis, key: str) -> Iterator[dict[bytes, bytes]]:

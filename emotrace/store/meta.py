@@ -50,6 +50,10 @@ def check_embedder(redis: Redis, name: str) -> None:
         )
 
 
+def set_embedder(redis: Redis, name: str) -> None:
+    redis.hset(keys.META, "embedder", name)
+
+
 def _claim(redis: Redis, field: str, value: str) -> str:
     found: Any = redis.hget(keys.META, field)
     if found is None:

@@ -20,6 +20,7 @@ from emotrace.store.backend.slots import run_in_slot
 from emotrace.store.backend.writes import Writes
 from emotrace.store.keys import SubjectKeys
 from emotrace.store.sealing import seal, unseal
+from emotrace.store.weights import POOLED
 
 CACHE_SECONDS = 300
 MOST_CACHED = 1_000
@@ -110,6 +111,24 @@ def keep_recall(
         if _on_ledger(redis, _KEEP, where.tenant, *entry, *limits) and cached and answer_bytes:
             run_in_slot(redis, _CACHE, [where.cache, where.changes], [*cached, CACHE_SECONDS, MOST_CACHED])
     return f"{subject}.{id}.{key}"
+
+
+def read_encoded_session(redis: Redis, where: SubjectKeys, session: str) -> bytes | None:
+    """As it is stored, since a cached answer holds only while these bytes do."""
+    stored: Any = redis.hget(where.sessions, session)
+    return bytes(stored) if stored else None
+
+
+def read_cached(
+    redis: Redis, where: SubjectKeys, context: str, field: str
+) -> tuple[bytes, list[bytes | None], list[bytes | None]]:
+    """The subject's version; the pooled weights and the context's; and the cached answer and its notes."""
+    with redis.pipeline(transaction=False) as pipeline:
+        pipeline.xrevrange(where.changes, count=1)
+        pipeline.hmget(keys.tenant_keys(where.tenant).weights, [POOLED, context])
+        pipeline.hmget(where.cache, [field, f"{field}:notes"])
+        last, weights, cached = pipeline.execute()
+    return last[0][0] if last else b"", weights, cached
 
 
 def expire_recalls(redis: Redis, tenant: str, before: float) -> None:

@@ -22,7 +22,9 @@ from tests.faults.workload import Round, Traffic
 from tests.support.processes import eventually
 
 _WORKERS = 2
-_PIECE_SECONDS = 2
+_PIECE_SECONDS = 3
+# Writes wait while a lost broker still leads. With no rest between, the other faults would find no traffic.
+_BROKER_REST_SECONDS = 25
 _TRAP_SECONDS = 20
 # Longer than a worker's session of 6 s, and a broker's of 9 s.
 _WORKER_PAUSE_SECONDS = 8
@@ -38,6 +40,8 @@ class OverlappingFaults:
         self._over, self._mended = threading.Event(), threading.Event()
         self._counting, self._whole_worker, self._store = threading.Lock(), threading.Lock(), threading.Lock()
         self._pieces = []
+        # What happened when, to lay beside the processes' logs.
+        self.timeline = []
 
     def run(self, count, seconds):
         """Until `count` faults have struck or the time is up. Returns when all is mended and processed."""
@@ -72,7 +76,9 @@ class OverlappingFaults:
                 self.rig.release()
         for each in (sending, *breaking):
             each.result()
+        self._note("all is mended")
         self._settle()
+        self._note("all is processed")
 
     def _repeat(self, name, fault, most):
         rng, done = random.Random(f"{self._seed} {name}"), 0
@@ -81,6 +87,10 @@ class OverlappingFaults:
                 done += 1
                 with self._counting:
                     self.injected[kind] += 1
+                self._note(f"{name}: {kind}")
+
+    def _note(self, what):
+        self.timeline.append(f"{time.strftime('%H:%M:%S')} {what}")
 
     def _send(self):
         while not self._mended.is_set():
@@ -95,6 +105,7 @@ class OverlappingFaults:
             traffic.send_all()
             self._pieces.append((piece, feedback))
             self.rig.accepted += piece.kept
+            self._note(f"{name} accepted in {time.monotonic() - began:.1f} s, {traffic.refusals} refusals")
             self._mended.wait(began + _PIECE_SECONDS - time.monotonic())
 
     def _settle(self):
@@ -124,6 +135,8 @@ class OverlappingFaults:
 
     def _break_broker(self, rng):
         """One at a time, and only with all three in sync: that is what three replicas promise to survive."""
+        if self._over.wait(rng.uniform(0.5, 1.5) * _BROKER_REST_SECONDS):
+            return None
         self.brokers.await_in_sync()
         controller, how = self.brokers.controller(), rng.choice(["kill", "kill", "kill", "pause", "stop"])
         number = rng.choice([controller, rng.choice([n for n in range(3) if n != controller])])

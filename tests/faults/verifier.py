@@ -59,6 +59,15 @@ def verify(redis, reference, accepted):
     )
 
 
+def describe_differences(redis, reference):
+    found, expected = _facts(redis), _facts(reference)
+    return "".join(
+        f"{at}\n  found {found.get(at)}\n  expected {expected.get(at)}\n"
+        for at in sorted(found | expected)
+        if found.get(at) != expected.get(at)
+    )
+
+
 def _stored_events(redis):
     return Counter(
         (keys.subject_of(key).subject, decode_step(step).event)

@@ -5,7 +5,6 @@ on to `remember`. So it comes after all that was accepted before it, on a replay
 """
 
 from collections import defaultdict
-from typing import Any
 
 from msgspec.structs import replace
 
@@ -13,19 +12,14 @@ from emotrace.schemas.stored.items import Erase, Forwarded
 from emotrace.schemas.stored.sessions import SessionRecord
 from emotrace.scoring import episode
 from emotrace.scoring.fixes import mining, troubles
-from emotrace.store import keys
+from emotrace.store import erasures, keys
 from emotrace.store.dead_letters import purge_shelves, purge_webhooks
 from emotrace.store.keys import SubjectKeys, subject_keys
 from emotrace.store.lessons import LessonWrites, StoredLessons
-from emotrace.store.sessions import SessionWrites, encode, read_sessions, read_steps, seen_id, session_names
-from emotrace.store.tenants import all_settings
+from emotrace.store.sessions import SessionWrites, read_sessions, read_steps, session_names
+from emotrace.store.tenants import retention_cutoffs
 from emotrace.streams.topics import partition_of
 from emotrace.workers.runtime.stage import Effects, Entry, Stage
-
-_DAY = 86_400
-# How long an event may spend on its way between two partitions and still be caught by an erasure.
-_REMEMBERED_SECONDS = 30 * _DAY
-_EXPIRED_AT_ONCE = 5_000
 
 
 def erase(stage: Stage, entry: Entry, order: Erase, effects: Effects) -> list[str]:
@@ -47,16 +41,16 @@ def erase(stage: Stage, entry: Entry, order: Erase, effects: Effects) -> list[st
             _scrub(stage, where, name, session, order, effects)
             writes.save(where, name, session, [], alerted=False)
         else:
-            ids = [seen_id(step.event) for step in read_steps(stage.redis, where, name)]
-            effects.writes.add_many("ZREM", where.seen, ids)
+            erasures.erase_seen(effects.writes, where, read_steps(stage.redis, where, name))
             writes.delete(where, name, session)
     writes.finish()
     lessons.drop_orphans(edits=order.idle_before is not None)
-    effects.writes.add("ORPHANS", where.sessions, where.seen)
+    erasures.erase_seen_if_empty(effects.writes, where)
     purge_shelves(effects.writes, order.tenant, order.subject, order.sessions)
     purge_webhooks(effects.writes, order.tenant, order.subject, list(sessions))
     if not order.memory and order.idle_before is None:
-        _note(stage, order, entry.arrived, effects)
+        owners = keys.owners(order.tenant, order.subject, order.sessions)
+        erasures.note_erasure(effects.writes, stage.partition, owners, entry.arrived)
     effects.send(entry, "memories", (order.tenant, order.subject), order)
     return list(sessions)
 
@@ -65,21 +59,14 @@ def overtaken(stage: Stage, item: Forwarded) -> bool:
     """Whether its subject or session was erased while it was being forwarded."""
     event = item.event
     owners = [keys.owner(event.tenant, event.subject, session) for session in (None, event.session)]
-    times: Any = stage.redis.zmscore(keys.erasures(stage.partition), owners)
-    return any(time is not None and time >= item.arrived for time in times)
+    return erasures.erased_since(stage.redis, stage.partition, owners, item.arrived)
 
 
 def past_retention(stage: Stage, now: float) -> list[Erase]:
     orders = []
-    for tenant, settings in all_settings(stage.redis).items():
-        if settings.retention_days is None:
-            continue
-        before = now - settings.retention_days * _DAY
-        refs: Any = stage.redis.zrangebyscore(
-            keys.tenant_keys(tenant).sessions, "-inf", before, 0, _EXPIRED_AT_ONCE
-        )
+    for tenant, before in retention_cutoffs(stage.redis, now).items():
         expired = defaultdict(list)
-        for _, subject, name in map(keys.split_ref, refs):
+        for subject, name in erasures.expired_sessions(stage.redis, tenant, before):
             if _is_mine(stage, subject_keys(tenant, subject), name):
                 expired[subject].append(name)
         orders += [
@@ -112,13 +99,6 @@ def _is_mine(stage: Stage, where: SubjectKeys, session: str) -> bool:
     return partition_of(count, where.tenant, where.subject, session) == stage.partition
 
 
-def _note(stage: Stage, order: Erase, arrived: float, effects: Effects) -> None:
-    key = keys.erasures(stage.partition)
-    for owner in keys.owners(order.tenant, order.subject, order.sessions):
-        effects.writes.add("ZADD", key, arrived, owner)
-    effects.writes.add("ZREMRANGEBYSCORE", key, "-inf", arrived - _REMEMBERED_SECONDS)
-
-
 def _scrub(
     stage: Stage, where: SubjectKeys, name: str, session: SessionRecord, order: Erase, effects: Effects
 ) -> None:
@@ -128,4 +108,4 @@ def _scrub(
     mining.erase(session.attempt, event)
     for index, step in enumerate(read_steps(stage.redis, where, name)):
         if step.event == event or (event is None and step.kind == "tool"):
-            effects.writes.add("LSET", where.steps(name), index, encode(replace(step, text="", output="")))
+            erasures.replace_step(effects.writes, where, name, index, replace(step, text="", output=""))

@@ -36,9 +36,11 @@ from emotrace.scoring import episode
 from emotrace.scoring.alerts.calibration import Calibration, parse_calibration
 from emotrace.scoring.episode import Observation, Rules
 from emotrace.scoring.fixes.trial import group_of
+from emotrace.store.erasures import erase_steps
 from emotrace.store.keys import SubjectKeys, subject_keys
 from emotrace.store.lessons import decode_edit
 from emotrace.store.recalls import recalls_in
+from emotrace.store.seen import note_seen, read_seen_and_sessions
 from emotrace.store.sessions import (
     SessionWrites,
     decode_session,
@@ -200,8 +202,7 @@ class _Batch:
         writes.finish()
         self._stage.past.save(effects.writes)
         for key, ids in new_ids.items():
-            effects.writes.add_many("ZADD", key, ids)
-            effects.writes.add("ZREMRANGEBYRANK", key, 0, -self._stage.resources.settings.ids_per_subject - 1)
+            note_seen(effects.writes, key, ids, self._stage.resources.settings.ids_per_subject)
         for name in list(islice(cache, max(0, len(cache) - _CACHED_SESSIONS))):
             del cache[name]
         effects.counts.update({(metrics.EVENTS, kind): count for kind, count in self._kinds.items()})
@@ -233,16 +234,13 @@ class _Batch:
             names[name] = None
             ids.append(id)
         self._stage.past.load(subject_keys(*key) for key in subjects)
-        cache, uncached = self._stage.cache, {}
-        with self._stage.redis.pipeline(transaction=False) as pipeline:
-            for key, (names, ids) in subjects.items():
-                uncached[key] = [name for name in names if (*key, name) not in cache]
-                pipeline.execute_command("ZMSCORE", subject_keys(*key).seen, *ids)  # type: ignore[no-untyped-call]
-                pipeline.hmget(subject_keys(*key).sessions, uncached[key] or [""])
-            answers = iter(pipeline.execute())
-        for key, (names, ids) in subjects.items():
-            seen = {id for id, score in zip(ids, next(answers), strict=True) if score is not None}
-            stored = dict(zip(uncached[key], next(answers), strict=False))
+        cache = self._stage.cache
+        asked = [
+            (subject_keys(*key), ids, [name for name in names if (*key, name) not in cache])
+            for key, (names, ids) in subjects.items()
+        ]
+        found = read_seen_and_sessions(self._stage.redis, asked)
+        for (key, (names, _)), (seen, stored) in zip(subjects.items(), found, strict=True):
             settings = self._tenant(key[0])
             rules = Rules(
                 settings.emotional,
@@ -352,7 +350,7 @@ class _Batch:
             held.session, held.steps = restored, []
             self._stage.past.note(held.where, held.name, restored.tracker)
             held.teaching.advise(held.name, restored, entry.arrived)
-            self._effects.writes.add("UNLINK", held.where.steps(held.name))
+            erase_steps(self._effects.writes, held.where, held.name)
         elif item.what == "steps":
             steps = msgspec.msgpack.decode(item.value, type=list[Step])
             held.steps += steps

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any
 
 import msgspec
 from redis import Redis
@@ -12,12 +11,10 @@ from emotrace.schemas import limits
 from emotrace.schemas.stored.items import Confirm, Feedback, ResetWeights, Restore
 from emotrace.schemas.stored.learning import ContextWeights, Shown
 from emotrace.scoring.learning.weights import context_key, learn, learn_from_outcome
-from emotrace.store.keys import tenant_keys
+from emotrace.store import weights as store
 from emotrace.store.tenants import read_settings
-from emotrace.store.weights import POOLED, decode_weights
+from emotrace.store.weights import POOLED
 from emotrace.workers.runtime.stage import Effects, Entry, Stage
-
-_REMEMBERED_FEEDBACK = 100_000
 
 
 class Learn(Stage):
@@ -30,9 +27,9 @@ class Learn(Stage):
         for entry in entries:
             item = entry.item
             if isinstance(item, ResetWeights):
-                effects.writes.add("UNLINK", tenant_keys(item.tenant).weights)
+                store.erase_weights(effects.writes, item.tenant)
             elif isinstance(item, Restore):
-                effects.writes.add("HSET", tenant_keys(item.tenant).weights, item.name, item.value)
+                store.put_weights(effects.writes, item.tenant, {item.name: item.value})
             elif isinstance(item, Feedback):
                 tenants[item.tenant].append((entry, item))
         for tenant, given in tenants.items():
@@ -40,21 +37,18 @@ class Learn(Stage):
 
 
 def _learn(redis: Redis, tenant: str, given: list[tuple[Entry, Feedback]], effects: Effects) -> None:
-    where, rule = tenant_keys(tenant), read_settings(redis, tenant).learning_rule
+    rule = read_settings(redis, tenant).learning_rule
     names = [POOLED, *(context_key(feedback.context, feedback.emotion) for _, feedback in given)]
-    stored: Any = redis.hmget(where.weights, names)
-    times: Any = redis.zmscore(where.feedback, [feedback.id for _, feedback in given])
-    held: Any = redis.hlen(where.weights)
-    weights = {name: decode_weights(value) for name, value in zip(names, stored, strict=True) if value}
+    weights, held = store.read_weights(redis, tenant, names), store.count_weights(redis, tenant)
     room = limits.CONTEXTS_PER_TENANT - (held - (POOLED in weights))
     pooled = weights.setdefault(POOLED, ContextWeights()).learned
-    seen = {feedback.id for (_, feedback), time in zip(given, times, strict=True) if time is not None}
+    seen = store.seen_feedback(redis, tenant, [feedback.id for _, feedback in given])
     for (entry, feedback), name in zip(given, names[1:], strict=True):
         if feedback.id in seen:
             effects.counts[metrics.DUPLICATES, "learn"] += 1
             continue
         seen.add(feedback.id)
-        effects.writes.add("ZADD", where.feedback, entry.arrived, feedback.id)
+        store.note_feedback(effects.writes, tenant, feedback.id, entry.arrived)
         own = weights.get(name) or ContextWeights(feedback.context, feedback.emotion)
         shown = msgspec.msgpack.decode(feedback.shown, type=Shown)
         if feedback.success is None:
@@ -67,6 +61,6 @@ def _learn(redis: Redis, tenant: str, given: list[tuple[Entry, Feedback]], effec
             confirm = Confirm(tenant, feedback.subject, feedback.useful, feedback.vector, feedback.affect)
             effects.send(entry, "memories", (tenant, feedback.subject), confirm)
         effects.counts[metrics.FEEDBACK, "caller" if feedback.success is None else "outcome"] += 1
-    fields = [x for name, value in weights.items() for x in (name, msgspec.msgpack.encode(value))]
-    effects.writes.add_many("HSET", where.weights, fields)
-    effects.writes.add("ZREMRANGEBYRANK", where.feedback, 0, -_REMEMBERED_FEEDBACK - 1)
+    store.put_weights(
+        effects.writes, tenant, {name: msgspec.msgpack.encode(w) for name, w in weights.items()}
+    )

@@ -14,7 +14,7 @@ from emotrace.schemas.stored.runtime import DeadLetter
 from emotrace.schemas.times import format_time
 from emotrace.store import keys
 from emotrace.store.backend.writes import Writes
-from emotrace.store.dead_letters import add_dead_letter, subject_letters
+from emotrace.store.dead_letters import add_dead_letter, remove_dead_letters, subject_letters
 from emotrace.store.memories import SubjectMemories
 from emotrace.store.sessions import read_sessions
 from emotrace.streams.log import Log, Parcel
@@ -60,15 +60,15 @@ def replay(redis: Redis, log: Log, letter: DeadLetter) -> None:
 
 def discard(redis: Redis, letters: list[DeadLetter]) -> None:
     writes = Writes()
-    writes.add_many("UNSHELVE", keys.DEAD_LETTERS, [letter.id for letter in letters])
+    remove_dead_letters(writes, [letter.id for letter in letters])
     writes.commit(redis)
 
 
 def purge_quoting(redis: Redis, store: SubjectMemories, writes: Writes) -> None:
-    """After an erasure in `book`: drop the letters that are of no one session, and may quote what is gone."""
+    """After an erasure in `store`: drop the letters of no one session that may quote what is gone."""
     letters = subject_letters(redis, store.where.tenant, store.where.subject)
     quoting = [letter.id for letter in letters if letter.item and _may_quote(unpack_item(letter.item), store)]
-    writes.add_many("UNSHELVE", keys.DEAD_LETTERS, quoting)
+    remove_dead_letters(writes, quoting)
 
 
 def _may_quote(item: Item, store: SubjectMemories) -> bool:

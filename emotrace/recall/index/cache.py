@@ -3,20 +3,24 @@
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
-import msgspec
 from cachetools import LRUCache
 from redis import Redis
 
 from emotrace.recall.index.subject import SubjectIndex
-from emotrace.schemas.stored.memories import Change
 from emotrace.store.keys import SubjectKeys
-from emotrace.store.memories import decode_arc, decode_memory, read_memories, read_version, scan_hash
+from emotrace.store.memories import (
+    decode_arc,
+    decode_memory,
+    read_arcs,
+    read_changes,
+    read_memories,
+    read_version,
+    scan_hash,
+)
 
 # What even an empty index takes, roughly.
 _BASE_BYTES = 20_000
-_decode_change = msgspec.msgpack.Decoder(Change).decode
 
 
 class _Follower:
@@ -29,19 +33,19 @@ class _Follower:
         self._sessions: dict[str, str] = {}
 
     def catch_up(self, redis: Redis) -> None:
-        changes: Any = redis.xrange(self.where.changes, self.version) if self.version else []
-        if not changes or changes[0][0] != self.version:
+        changes = read_changes(redis, self.where, self.version) if self.version else {}
+        if not changes.pop(self.version, None):
             return self._load(redis)
-        later = [_decode_change(fields[b"c"]) for _, fields in changes[1:]]
+        later = changes.values()
         ids = list(dict.fromkeys(id for change in later for id in change.memories))
         fields = list(dict.fromkeys(field for change in later for field in change.arcs))
         memories = read_memories(redis, self.where, ids)
-        arcs: Any = redis.hmget(self.where.arcs, fields) if fields else []
+        arcs = read_arcs(redis, self.where, fields)
         self.index.remove([id for id, memory in memories.items() if memory is None])
         self.index.put([memory for memory in memories.values() if memory])
         for field, value in zip(fields, arcs, strict=True):
             self._set_arc(field, value)
-        self.version = changes[-1][0]
+        self.version = next(reversed(changes), self.version)
         return None
 
     def _load(self, redis: Redis) -> None:

@@ -22,9 +22,9 @@ from emotrace.scoring.episode import trajectory
 from emotrace.server import answers
 from emotrace.server.access import Reader
 from emotrace.server.services import App, Services, as_json
+from emotrace.store.episodes import read_episode, read_later_alerts
 from emotrace.store.keys import SubjectKeys, subject_keys
-from emotrace.store.memories import session_part
-from emotrace.store.sessions import decode_session, decode_step, read_now, read_sessions, session_names
+from emotrace.store.sessions import read_now, read_sessions, session_names
 
 router = APIRouter(tags=["read"])
 
@@ -53,13 +53,8 @@ def get_now(app: App, caller: Reader, subject: Name, session: Name) -> Response:
 def get_episode(app: App, caller: Reader, subject: Name, session: Name) -> Response:
     """The record of one session. An unknown session is one of no events."""
     where, personal = subject_keys(caller.tenant, subject), caller.settings.mask_personal
-    with app.redis.pipeline(transaction=False) as pipeline:
-        pipeline.hget(where.sessions, session)
-        pipeline.lrange(where.steps(session), 0, -1)
-        pipeline.hgetall(where.now(session))
-        pipeline.hget(where.parts, session_part(session, "alerts"))
-        stored, rows, now, later_alerts = pipeline.execute()
-    held, steps = decode_session(stored) if stored else SessionRecord(), [decode_step(row) for row in rows]
+    stored, now = read_episode(app.redis, where, session)
+    held, steps, later_alerts = stored.session or SessionRecord(), stored.steps, stored.later_alerts
     # A session stored before calls were counted has only its steps to show them.
     held.tracker.tool_calls = max(held.tracker.tool_calls, sum(step.kind == "tool" for step in steps))
     held.tracker.failed_calls = max(held.tracker.failed_calls, sum(step.failed for step in steps))
@@ -91,7 +86,7 @@ def get_episodes(app: App, caller: Reader, listing: Annotated[_EpisodeListing, Q
         if (state is None or state in held.tracker.states) and listing.outcome in (None, held.tracker.outcome)
     )
     page = list(islice(matching, limit + 1))
-    alerts: Any = app.redis.hmget(where.parts, [session_part(name, "alerts") for name, _, _ in page] or [""])
+    alerts = read_later_alerts(app.redis, where, [name for name, _, _ in page])
     episodes = [
         summary(where, name, held, own) | more for (name, held, more), own in zip(page, alerts, strict=False)
     ]

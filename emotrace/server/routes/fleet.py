@@ -13,10 +13,10 @@ from emotrace.server.access import Reader
 from emotrace.server.answers import Answer, EpisodeSummary
 from emotrace.server.routes.episodes import summary
 from emotrace.server.services import App, as_json
+from emotrace.store.episodes import read_episodes
 from emotrace.store.fleet import FilteredFleet, Fleet, read_subjects
 from emotrace.store.keys import SubjectKeys, subject_keys
-from emotrace.store.memories import session_part
-from emotrace.store.sessions import GROUPS, decode_session, decode_step
+from emotrace.store.sessions import GROUPS
 
 router = APIRouter(tags=["read"])
 
@@ -76,15 +76,9 @@ def get_subjects(app: App, caller: Reader, limit: PageSize = 100) -> Response:
 
 
 def _summaries(redis: Redis, named: list[tuple[SubjectKeys, str]]) -> list[dict[str, Any]]:
-    with redis.pipeline(transaction=False) as pipeline:
-        for where, name in named:
-            pipeline.hget(where.sessions, name)
-            pipeline.hget(where.parts, session_part(name, "alerts"))
-            pipeline.lrange(where.steps(name), -_RECENT, -1)
-        read = pipeline.execute()
     return [
-        summary(where, name, decode_session(stored), alerts)
-        | {"recent": [step.reading.state for step in map(decode_step, steps) if step.reading]}
-        for (where, name), stored, alerts, steps in zip(named, read[::3], read[1::3], read[2::3], strict=True)
-        if stored
+        summary(where, name, stored.session, stored.later_alerts)
+        | {"recent": [step.reading.state for step in stored.steps if step.reading]}
+        for (where, name), stored in zip(named, read_episodes(redis, named, _RECENT), strict=True)
+        if stored.session
     ]
