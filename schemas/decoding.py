@@ -9,11 +9,18 @@ NOT_UTF8 = "holds bytes that are not UTF-8, in an encoding that cannot be told; 
 
 # Stands for bytes that cannot be decoded, so that only their record is refused. No valid text holds it.
 _MARK = "\udc80"
-codecs.register_error("emotrace.mark", lambda error: (_MARK, error.end))  # type: ignore[attr-defined]
+codecs.register_error("emotrace.mark", lambda error: (_MARK, error.end))
 
 
 def decode(data: bytes) -> str:
     return data.decode(json.detect_encoding(data), "emotrace.mark")
+
+
+def as_utf8(data: bytes) -> bytes:
+    """With no byte-order mark. UTF-8 is not decoded, since one emoji makes a text four times its size."""
+    if json.detect_encoding(data).startswith("utf-8"):
+        return data.removeprefix(codecs.BOM_UTF8)
+    return decode(data).encode(errors="surrogateescape")
 
 
 def text_stream(stream: IO[bytes], head: bytes) -> io.TextIOWrapper:

@@ -4,6 +4,7 @@ import json
 import math
 import re
 import unicodedata
+from collections.abc import Mapping
 from hashlib import blake2b
 from typing import Any
 
@@ -58,7 +59,7 @@ def number(value: object) -> float | None:
         return None
 
 
-def first(fields: dict[str, Any], *names: str) -> Any:
+def first(fields: Mapping[str, Any], *names: str) -> Any:
     """The value of the first of `names` that is there."""
     return next((fields[name] for name in names if fields.get(name) is not None), None)
 

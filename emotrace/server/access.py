@@ -5,15 +5,17 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import Annotated
 
-from fastapi import Depends, HTTPException
+from fastapi import Depends, HTTPException, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from fastapi.security.utils import get_authorization_scheme_param
 from msgspec import Struct
 
 from emotrace.schemas.events import DEFAULT_TENANT
 from emotrace.schemas.tenants import Role, TenantSettings
-from emotrace.server.services import App, Services
-from emotrace.store.tenants import KEY_PREFIX, read_access
+from emotrace.server.services import Services
+from emotrace.store.tenants import KEY_PREFIX, Access, read_access
 
+ACCESS = "emotrace.access"
 read_bearer = HTTPBearer(auto_error=False)
 _Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(read_bearer)]
 
@@ -35,9 +37,14 @@ def is_loopback(host: str) -> bool:
         return host.lower() == "localhost"
 
 
-def admit(app: Services, bearer: HTTPAuthorizationCredentials | None, *roles: Role) -> Caller:
-    key = bearer.credentials if bearer else ""
-    access = read_access(app.redis, key)
+def admit(request: Request, *roles: Role) -> Caller:
+    """With no roles, any known key will do. The key is looked up once for a request."""
+    app: Services = request.app.state.services
+    scheme, key = get_authorization_scheme_param(request.headers.get("authorization"))
+    key = key if scheme.lower() == "bearer" else ""
+    if ACCESS not in request.scope:
+        request.scope[ACCESS] = read_access(app.redis, key)
+    access: Access = request.scope[ACCESS]
     if grant := access.grant:
         if not set(roles) <= set(grant.roles) and "admin" not in grant.roles:
             needed, held = " and ".join(roles), " and ".join(grant.roles)
@@ -53,8 +60,8 @@ def admit(app: Services, bearer: HTTPAuthorizationCredentials | None, *roles: Ro
 
 
 def _needing(*roles: Role) -> Callable[..., Caller]:
-    def caller(app: App, bearer: _Bearer) -> Caller:
-        return admit(app, bearer, *roles)
+    def caller(request: Request, _documented: _Bearer) -> Caller:
+        return admit(request, *roles)
 
     return caller
 

@@ -1,5 +1,6 @@
 """The HTTP application: its routes, and how an error becomes an answer."""
 
+import asyncio
 from importlib import import_module
 from importlib.metadata import version
 
@@ -7,7 +8,6 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import ValidationError
 from redis import RedisError
-from redis.exceptions import OutOfMemoryError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
@@ -16,7 +16,7 @@ from emotrace.recall.service import UnknownRecall
 from emotrace.schemas.checking import well_formed
 from emotrace.server.answers import ErrorAnswer
 from emotrace.server.gate import Gate
-from emotrace.server.services import Services, as_json
+from emotrace.server.services import Services, as_json, unavailable
 
 # Modules of `routes` that have a `router`.
 ROUTERS = (
@@ -47,6 +47,7 @@ def create_app(services: Services) -> FastAPI:
         responses={status: {"model": ErrorAnswer, "description": text} for status, text in refusals.items()},
     )
     app.state.services = services
+    app.state.large_body = asyncio.Lock()
     app.add_middleware(Gate, redis=services.redis)
     for module in ROUTERS:
         app.include_router(import_module(f"emotrace.server.routes.{module}").router)
@@ -77,10 +78,8 @@ def _explain(error: Exception) -> tuple[int, str]:
     if isinstance(error, RequestValidationError | ValidationError):
         places = [(".".join(map(str, each["loc"]))[:200], each["msg"]) for each in error.errors()[:5]]
         return 422, "; ".join(f"{place}: {cause}" for place, cause in places)
-    if isinstance(error, OutOfMemoryError):
-        return 503, "Redis is out of memory; raise its maxmemory, then try again"
     if isinstance(error, RedisError):
-        return 503, f"Redis does not answer ({type(error).__name__}); try again"
+        return 503, unavailable(error).detail
     return (503 if isinstance(error, Unavailable) else 404 if isinstance(error, UnknownRecall) else 400), str(
         error
     )

@@ -1,22 +1,29 @@
-"""What every request passes first: the check of its origin, the bound on its body, and the metrics."""
+"""What every request passes first: checks of its origin and key, bounds on its body, and the metrics."""
 
+import math
 import time
 import zlib
 from urllib.parse import urlsplit
 
-from fastapi import HTTPException
+from fastapi import HTTPException, Request
 from fastapi.concurrency import run_in_threadpool
 from redis import Redis, RedisError
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from emotrace import metrics
 from emotrace.schemas import limits
-from emotrace.server.access import is_loopback
-from emotrace.server.services import as_json
+from emotrace.server.access import ACCESS, admit, is_loopback
+from emotrace.server.bodies import marks
+from emotrace.server.services import as_json, unavailable
 from emotrace.store.tenants import has_keys
 
-# These take other bodies than JSON; an import is streamed, and may be of any size.
-_OTLP, _IMPORT = ("/v1/traces", "/v1/logs"), "/v1/import"
+_OTLP = ("/v1/traces", "/v1/logs")
+# A body's most bytes and values. Routes that take events count their own; an import is streamed.
+_SMALL = limits.SMALL_BODY_BYTES, limits.SMALL_BODY_VALUES
+_LIMITS: dict[str, tuple[float, float]] = {
+    **dict.fromkeys(("/v1/events", "/v1/step", *_OTLP), (limits.BODY_BYTES, math.inf)),
+    "/v1/import": (math.inf, math.inf),
+}
 _PIECE = 1024 * 1024
 
 
@@ -45,7 +52,7 @@ class Gate:
             # `curl -d` calls any body a form.
             kept = [header for header in scope["headers"] if header[0] != b"content-type"]
             scope["headers"] = [*kept, (b"content-type", b"application/json")]
-        return await self._app(scope, _Body(receive, headers, bounded=scope["path"] != _IMPORT), counted)
+        return await self._app(scope, _Body(scope, receive, headers), counted)
 
     def _has_keys(self) -> bool:
         try:
@@ -65,16 +72,19 @@ def _is_foreign(headers: dict[bytes, bytes]) -> bool:
 
 
 class _Body:
-    """A request's body, inflated a piece at a time and cut off at the limit."""
+    """A request's body, read only for a known key, inflated a piece at a time and cut off at the limits."""
 
-    def __init__(self, receive: Receive, headers: dict[bytes, bytes], bounded: bool) -> None:
-        self._receive, self._bounded = receive, bounded
+    def __init__(self, scope: Scope, receive: Receive, headers: dict[bytes, bytes]) -> None:
+        self._scope, self._receive, self._values = scope, receive, 0
+        self._most_bytes, self._most_values = _LIMITS.get(scope["path"], _SMALL)
         self._declared = int(headers.get(b"content-length", 0))
         self._encoding = headers.get(b"content-encoding", b"identity").lower()
         self._inflater = zlib.decompressobj(zlib.MAX_WBITS | 32)
         self._pending, self._more, self._size, self._done = b"", True, 0, False
 
     async def __call__(self) -> Message:
+        if ACCESS not in self._scope and self._scope["method"] not in ("GET", "HEAD"):
+            await self._check_key()
         if self._encoding not in (b"identity", b"gzip", b"deflate"):
             raise HTTPException(415, "the body's Content-Encoding must be gzip, deflate or none")
         self._check(self._declared)
@@ -85,11 +95,19 @@ class _Body:
             self._pending, self._more = message.get("body", b""), message.get("more_body", False)
         piece = self._take()
         self._size += len(piece)
+        self._values += marks(piece) if self._most_values < math.inf else 0
         self._check(self._size)
         self._done = not self._more and not self._pending
         if self._done and self._encoding != b"identity" and not self._inflater.eof:
             raise HTTPException(400, "the compressed body is cut short; send it again")
         return {"type": "http.request", "body": piece, "more_body": not self._done}
+
+    async def _check_key(self) -> None:
+        """FastAPI reads a body before it runs a route's dependencies, and passes on only HTTPException."""
+        try:
+            await run_in_threadpool(admit, Request(self._scope))
+        except RedisError as error:
+            raise unavailable(error) from None
 
     def _take(self) -> bytes:
         pending, self._pending = self._pending, b""
@@ -105,5 +123,7 @@ class _Body:
         return piece
 
     def _check(self, size: int) -> None:
-        if self._bounded and size > limits.BODY_BYTES:
-            raise HTTPException(413, f"the body is over {limits.BODY_BYTES:,} bytes; send it in parts")
+        if size > self._most_bytes:
+            raise HTTPException(413, f"the body is over {self._most_bytes:,} bytes; send it in parts")
+        if self._values > self._most_values:
+            raise HTTPException(413, f"the body has over {self._most_values:,} values or commas")

@@ -5,11 +5,13 @@ so keys, limits and metrics are the same for both.
 """
 
 import asyncio
+from collections.abc import AsyncIterator
 from contextlib import suppress
 from typing import Any, cast
 from urllib.parse import quote
 
 import httpx
+from fastapi import HTTPException
 from h2 import events
 from h2.config import H2Configuration
 from h2.connection import H2Connection
@@ -18,7 +20,6 @@ from h2.settings import SettingCodes
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTracePartialSuccess
 from uvicorn.protocols.http.auto import AutoHTTPProtocol
 
-from emotrace.schemas import limits
 from emotrace.server.routes.traces import PROTOBUF
 
 _PREFACE = b"PRI * HTTP/2.0"
@@ -26,15 +27,8 @@ _ROUTES = {
     b"/opentelemetry.proto.collector.trace.v1.TraceService/Export": "/v1/traces",
     b"/opentelemetry.proto.collector.logs.v1.LogsService/Export": "/v1/logs",
 }
-_INVALID, _DENIED, _EXHAUSTED, _UNIMPLEMENTED, _INTERNAL, _UNAVAILABLE, _UNAUTHENTICATED = (
-    3,
-    7,
-    8,
-    12,
-    13,
-    14,
-    16,
-)
+_INVALID, _DENIED, _EXHAUSTED, _UNIMPLEMENTED = 3, 7, 8, 12
+_INTERNAL, _UNAVAILABLE, _UNAUTHENTICATED = 13, 14, 16
 # Exporters retry what is unavailable.
 _CODES = {
     400: _INVALID,
@@ -48,6 +42,7 @@ _CODES = {
 _WINDOW = 4 * 1024 * 1024
 # A message follows a byte that says whether it is compressed, and four that give its length.
 _PREFIX = 5
+_NOT_ONE = "the call does not hold exactly one message"
 
 
 class HttpOrGrpc(asyncio.Protocol):
@@ -83,10 +78,9 @@ class _Grpc(asyncio.Protocol):
         self._app = httpx.ASGITransport(config.loaded_app, raise_app_exceptions=False)
         self._connections = server_state.connections
         self._h2 = H2Connection(H2Configuration(client_side=False))
-        self._arriving: dict[int, tuple[dict[bytes, bytes], bytearray]] = {}
-        self._answering: set[asyncio.Task[None]] = set()
-        # Bytes of the calls that are not yet answered.
-        self._held = 0
+        # For each call in progress, what has arrived and is not yet read; an empty piece is its end.
+        self._unread: dict[int, asyncio.Queue[bytes]] = {}
+        self._answering: dict[int, asyncio.Task[None]] = {}
         self._closing = False
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
@@ -106,6 +100,8 @@ class _Grpc(asyncio.Protocol):
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._connections.discard(self)
+        for task in self._answering.values():
+            task.cancel()
 
     def pause_writing(self) -> None:
         self._transport.pause_reading()
@@ -119,54 +115,56 @@ class _Grpc(asyncio.Protocol):
 
     def _handle(self, event: events.Event) -> None:
         if isinstance(event, events.RequestReceived):
-            self._arriving[event.stream_id] = dict(event.headers), bytearray()
+            stream = event.stream_id
+            self._unread[stream] = asyncio.Queue()
+            self._answering[stream] = asyncio.create_task(self._answer(stream, dict(event.headers)))
+            self._answering[stream].add_done_callback(lambda _: self._done(stream))
         elif isinstance(event, events.DataReceived):
-            self._h2.acknowledge_received_data(event.flow_controlled_length, event.stream_id)
-            if event.stream_id in self._arriving:
-                self._receive(event.stream_id, event.data)
-        elif isinstance(event, events.StreamReset):
-            self._forget(event.stream_id)
-        elif isinstance(event, events.StreamEnded) and event.stream_id in self._arriving:
-            task = asyncio.create_task(self._answer(event.stream_id, *self._arriving.pop(event.stream_id)))
-            self._answering.add(task)
-            task.add_done_callback(self._done)
+            # The sender gets room for more only as the route reads, so a call with no key cannot fill memory.
+            kept = event.data if event.stream_id in self._unread else b""
+            self._h2.acknowledge_received_data(event.flow_controlled_length - len(kept), event.stream_id)
+            if kept:
+                self._unread[event.stream_id].put_nowait(kept)
+        elif isinstance(event, events.StreamReset) and event.stream_id in self._answering:
+            self._answering[event.stream_id].cancel()
+        elif isinstance(event, events.StreamEnded) and event.stream_id in self._unread:
+            self._unread[event.stream_id].put_nowait(b"")
 
-    def _receive(self, stream: int, data: bytes) -> None:
-        body = self._arriving[stream][1]
-        body += data
-        self._held += len(data)
-        if int.from_bytes(body[1:_PREFIX]) > limits.BODY_BYTES:
-            self._send(
-                stream, _EXHAUSTED, f"the message is over {limits.BODY_BYTES:,} bytes; send it in parts"
-            )
-            self._forget(stream)
-        elif self._held > limits.BODY_BYTES + _PREFIX:
-            self._send(stream, _UNAVAILABLE, "too many exports at once on this connection; try again")
-            self._forget(stream)
+    async def _read(self, stream: int) -> bytes:
+        piece = await self._unread[stream].get()
+        self._h2.acknowledge_received_data(len(piece), stream)
+        self._flush()
+        return piece
 
-    def _forget(self, stream: int) -> None:
-        if call := self._arriving.pop(stream, None):
-            self._held -= len(call[1])
+    async def _message(self, stream: int, begun: bytes, size: int) -> AsyncIterator[bytes]:
+        yield begun
+        size -= len(begun)
+        while piece := await self._read(stream):
+            size -= len(piece)
+            yield piece
+        if size:
+            raise HTTPException(400, _NOT_ONE)
 
-    async def _answer(self, stream: int, headers: dict[bytes, bytes], body: bytearray) -> None:
-        try:
-            self._send(stream, *await self._call(headers, body))
-        finally:
-            self._held -= len(body)
+    async def _answer(self, stream: int, headers: dict[bytes, bytes]) -> None:
+        self._send(stream, *await self._call(stream, headers))
 
-    async def _call(self, headers: dict[bytes, bytes], body: bytearray) -> tuple[int, str, bytes]:
+    async def _call(self, stream: int, headers: dict[bytes, bytes]) -> tuple[int, str, bytes]:
         if not (route := _ROUTES.get(headers.get(b":path", b""))):
             return _UNIMPLEMENTED, "emotrace takes OTLP traces and logs; set OTEL_METRICS_EXPORTER=none", b""
-        if len(body) != _PREFIX + int.from_bytes(body[1:_PREFIX]):
-            return _INVALID, "the call does not hold exactly one message", b""
+        head = b""
+        while len(head) < _PREFIX:
+            if not (piece := await self._read(stream)):
+                return _INVALID, _NOT_ONE, b""
+            head += piece
+        size = int.from_bytes(head[1:_PREFIX])
         passed = {name: headers[name] for name in (b"authorization", b"origin") if name in headers} | {
             b"host": headers.get(b":authority", b""),
             b"content-type": PROTOBUF.encode(),
-            b"content-encoding": headers.get(b"grpc-encoding", b"identity") if body[0] else b"identity",
+            b"content-length": b"%d" % size,
+            b"content-encoding": headers.get(b"grpc-encoding", b"identity") if head[0] else b"identity",
         }
-        request = httpx.Request(
-            "POST", f"http://localhost{route}", headers=passed, content=bytes(body[_PREFIX:])
-        )
+        body = self._message(stream, head[_PREFIX:], size)
+        request = httpx.Request("POST", f"http://localhost{route}", headers=passed, content=body)
         response = await self._app.handle_async_request(request)
         answer = await response.aread()
         if response.status_code == 200:
@@ -184,8 +182,13 @@ class _Grpc(asyncio.Protocol):
                 self._h2.send_data(stream, len(answer).to_bytes(_PREFIX) + answer)
             self._h2.send_headers(stream, opening + status if code else status, end_stream=True)
 
-    def _done(self, task: asyncio.Task[None]) -> None:
-        self._answering.discard(task)
+    def _done(self, stream: int) -> None:
+        del self._answering[stream]
+        unread = self._unread.pop(stream)
+        while not unread.empty():
+            self._h2.acknowledge_received_data(len(unread.get_nowait()), stream)
+        with suppress(ProtocolError):  # Tells a caller that is still sending to stop.
+            self._h2.reset_stream(stream)
         self._flush()
 
     def _flush(self) -> None:

@@ -10,6 +10,7 @@ import orjson
 from fastapi import Depends, HTTPException, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from redis import RedisError
+from redis.exceptions import OutOfMemoryError
 
 from emotrace import metrics
 from emotrace.errors import Unavailable
@@ -82,6 +83,12 @@ class Services:
     async def answer(self, body: dict[str, Any], wait: bool) -> Response:
         """The answer to a write: 202 if it was asked to wait and the time ran out."""
         return as_json(body, 202 if wait and not await self.settle(self.settings.wait_seconds) else 200)
+
+
+def unavailable(error: RedisError) -> HTTPException:
+    full, kind = isinstance(error, OutOfMemoryError), type(error).__name__
+    cause = "is out of memory; raise its maxmemory, then" if full else f"does not answer ({kind});"
+    return HTTPException(503, f"Redis {cause} try again", {"Retry-After": "1"})
 
 
 def as_json(body: object, status: int = 200) -> Response:

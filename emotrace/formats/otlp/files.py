@@ -136,7 +136,7 @@ def protobuf_records(stream: BinaryIO, head: bytes, file: str, report: Report) -
         try:
             if len(body) < size:
                 raise ValueError("the protobuf is cut short")
-            yield InputRecord(spans_of_protobuf(body if _is_framed(head) else prefix + body), file)
+            yield InputRecord(list(spans_of_protobuf(body if _is_framed(head) else prefix + body)), file)
         except ValueError as error:
             report(Problem(f"{file} byte {offset}", f"{error}; the spans before it were read"))
             return

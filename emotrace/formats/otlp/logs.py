@@ -1,5 +1,6 @@
 """The events that Claude Code, Gemini CLI and Codex export as OTLP logs."""
 
+from collections import ChainMap
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
@@ -8,7 +9,6 @@ from msgspec import Struct
 from emotrace.formats.blindness import CONTENT_IN_LOGS, LOG_DETAILS_OFF, NO_LOG_EVENTS
 from emotrace.formats.otlp.live import Conversion
 from emotrace.formats.otlp.spans import (
-    Attributes,
     json_attributes,
     json_value,
     proto_attributes,
@@ -30,15 +30,15 @@ _REDACTED = ("<REDACTED>", "[REDACTED]")
 class LogRecord(Struct, gc=False):
     name: str
     time: float
-    # With the resource's.
-    attributes: Attributes
+    # With the resource's, which all its records share.
+    attributes: Mapping[str, Any]
 
     @property
     def session(self) -> str:
         return label(first(self.attributes, "emotrace.session", "session.id", "conversation.id"))
 
 
-def logs_of_protobuf(data: bytes) -> list[LogRecord]:
+def logs_of_protobuf(data: bytes) -> Iterator[LogRecord]:
     """Raises ValueError unless `data` is an ExportLogsServiceRequest."""
     from google.protobuf.message import DecodeError
     from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest
@@ -47,17 +47,17 @@ def logs_of_protobuf(data: bytes) -> list[LogRecord]:
         request = ExportLogsServiceRequest.FromString(data)
     except DecodeError:
         raise ValueError("not valid OTLP protobuf") from None
-    return [
+    return (
         _record(
             (getattr(log, "event_name", ""), proto_value(log.body)),
             log.time_unix_nano or log.observed_time_unix_nano,
-            resource | proto_attributes(log.attributes),
+            ChainMap(proto_attributes(log.attributes), resource),
         )
         for batch in request.resource_logs
         for resource in [proto_attributes(batch.resource.attributes)]
         for scope in batch.scope_logs
         for log in scope.log_records
-    ]
+    )
 
 
 def logs_of_json(export: dict[str, Any]) -> Iterator[LogRecord]:
@@ -69,11 +69,11 @@ def logs_of_json(export: dict[str, Any]) -> Iterator[LogRecord]:
                     (first(log, "eventName", "event_name"), json_value(log.get("body"))),
                     number(first(log, "timeUnixNano", "time_unix_nano"))
                     or first(log, "observedTimeUnixNano", "observed_time_unix_nano"),
-                    resource | json_attributes(log.get("attributes")),
+                    ChainMap(json_attributes(log.get("attributes")), resource),
                 )
 
 
-def _record(names: tuple[object, ...], nanoseconds: object, attributes: Attributes) -> LogRecord:
+def _record(names: tuple[object, ...], nanoseconds: object, attributes: Mapping[str, Any]) -> LogRecord:
     """Claude Code puts an event's full name in the body, and the others in `event.name`."""
     given = [label(name) for name in (attributes.get("event.name"), *names)]
     name = next((name for name in given if name.startswith(_AGENTS)), given[0] or given[1])
@@ -129,7 +129,7 @@ def _text(value: object) -> str:
     return "" if value in _REDACTED else label(value)
 
 
-def _call(fields: Attributes) -> Step:
+def _call(fields: Mapping[str, Any]) -> Step:
     failed = label(fields.get("success")).lower() == "false"
     output = first(fields, "output", "error", "error.message", "error_type")
     milliseconds = number(fields.get("duration_ms"))
@@ -142,7 +142,7 @@ def _call(fields: Attributes) -> Step:
     } | tool_result(output, False if failed else True if output is None else None)
 
 
-def _usage(fields: Attributes) -> Step:
+def _usage(fields: Mapping[str, Any]) -> Step:
     read, written = (count(fields.get(f"cache_{what}_tokens")) for what in ("read", "creation"))
     counts = {
         # Claude Code counts cached tokens apart, and Gemini CLI those of its thoughts.

@@ -33,7 +33,7 @@ class Span(Struct, gc=False):
     events: list[tuple[str, Attributes]]
 
 
-def spans_of_protobuf(data: bytes) -> list[Span]:
+def spans_of_protobuf(data: bytes) -> Iterator[Span]:
     """Raises ValueError unless `data` is an ExportTraceServiceRequest."""
     from google.protobuf.message import DecodeError
     from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
@@ -42,7 +42,7 @@ def spans_of_protobuf(data: bytes) -> list[Span]:
         request = ExportTraceServiceRequest.FromString(data)
     except DecodeError:
         raise ValueError("not valid OTLP protobuf") from None
-    return [
+    return (
         Span(
             span.trace_id.hex(),
             span.span_id.hex(),
@@ -60,7 +60,7 @@ def spans_of_protobuf(data: bytes) -> list[Span]:
         for resource in [proto_attributes(batch.resource.attributes)]
         for scope in batch.scope_spans
         for span in scope.spans
-    ]
+    )
 
 
 def spans_of_json(value: dict[str, Any]) -> Iterator[Span]:

@@ -14,7 +14,7 @@ from emotrace.schemas.stored.items import ResetWeights
 from emotrace.schemas.stored.learning import ContextWeights, Learned
 from emotrace.scoring.learning.weights import describe
 from emotrace.server import answers
-from emotrace.server.access import Admin, Reader, Writer, admit, read_bearer
+from emotrace.server.access import Admin, Reader, Writer, admit
 from emotrace.server.services import App, Wait, as_json
 from emotrace.store.weights import POOLED, all_weights
 
@@ -32,8 +32,8 @@ class _RecallRoute(APIRoute):
                 asked = RecallRequest.model_validate(orjson.loads(await request.body()))
             except ValueError:
                 return await general(request)
-            app, bearer = request.app.state.services, await read_bearer(request)
-            return await run_in_threadpool(lambda: post_recall(app, admit(app, bearer, "read"), asked))
+            app = request.app.state.services
+            return await run_in_threadpool(lambda: post_recall(app, admit(request, "read"), asked))
 
         return handle
 

@@ -12,13 +12,13 @@ from fastapi.concurrency import run_in_threadpool
 from pydantic import Field
 
 from emotrace import metrics
-from emotrace.schemas.checking import check_events, event_schema, load_json
-from emotrace.schemas.decoding import decode, undecoded
+from emotrace.schemas.checking import check_events, event_schema
 from emotrace.schemas.events import Event
 from emotrace.schemas.requests import Name
 from emotrace.schemas.stored.sessions import SessionRecord
 from emotrace.server.access import Caller, Reader, ReaderAndWriter
 from emotrace.server.answers import Accepted, AlertView, Now
+from emotrace.server.bodies import event_values, read_body
 from emotrace.server.budget import within_budget
 from emotrace.server.services import App, Services, as_json
 from emotrace.store.backend.checkpoints import checkpoint_field, read_checkpoint
@@ -71,7 +71,7 @@ async def post_step(
     `kind` may be left out of a tool call. It waits for this session's events alone, never for embedding.
     """
     deadline = time.monotonic() + timeout
-    events, rejected = await run_in_threadpool(_take, app, caller, await request.body())
+    events, rejected = await read_body(request, partial(_take, app, caller))
     look = partial(_look, app, caller.tenant, events, budget)
     answer = await _poll(app, partial(look, only_current=True), deadline)
     current = answer is not None
@@ -109,12 +109,7 @@ async def _caught_up(app: Services, topic: Topic, key: tuple[str, ...], deadline
 
 
 def _take(app: Services, caller: Caller, body: bytes) -> tuple[list[Event], list[dict[str, Any]]]:
-    if undecoded(text := decode(body)):
-        raise HTTPException(400, "the body is not UTF-8; send it as UTF-8")
-    whole = load_json(text)
-    values = whole if isinstance(whole, list) else [whole]
-    if len(values) > _MOST_EVENTS:
-        raise HTTPException(413, f"a step has at most {_MOST_EVENTS:,} events; send more to /v1/events")
+    values = event_values(body, _MOST_EVENTS)
     events, rejected = check_events(
         {"kind": "tool"} | value if isinstance(value, dict) else value for value in values
     )

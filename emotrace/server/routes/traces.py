@@ -5,13 +5,14 @@ import time
 from collections.abc import Callable
 from functools import lru_cache
 from itertools import islice
-from typing import Annotated, Any
+from typing import Any
 
 from fastapi import APIRouter, Depends, HTTPException, Request, Response
 from fastapi.concurrency import run_in_threadpool
-from fastapi.security import HTTPAuthorizationCredentials
+from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
     ExportTracePartialSuccess,
+    ExportTraceServiceRequest,
     ExportTraceServiceResponse,
 )
 from pydantic import BaseModel
@@ -26,11 +27,13 @@ from emotrace.formats.otlp.spans import RESOURCES, spans_of_json, spans_of_proto
 from emotrace.formats.values import first
 from emotrace.schemas import limits
 from emotrace.schemas.checking import BadEvent, load_json, well_formed
+from emotrace.schemas.decoding import as_utf8
 from emotrace.server.access import Caller, admit, read_bearer
-from emotrace.server.services import App, Services, as_json
+from emotrace.server.bodies import at_most, check_json, check_protobuf, read_body
+from emotrace.server.services import App, Services, as_json, unavailable
 from emotrace.store.traces import note_senders, read_guarded, read_placed, write_placed
 
-router = APIRouter(tags=["write"])
+router = APIRouter(tags=["write"], dependencies=[Depends(read_bearer)])
 log = logging.getLogger("emotrace")
 
 PROTOBUF, _JSON = "application/x-protobuf", "application/json"
@@ -38,7 +41,6 @@ _REASONS_GIVEN = 3
 _SENDERS_NOTED = 64
 _CAUSE_NAMES = {notice: name for name, notice in CAUSES.items()}
 _NOT_YET = "accepted, but not yet processed when the wait ran out"
-_Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(read_bearer)]
 _Read = Callable[[Services, Caller, bytes, bool], Conversion]
 
 
@@ -58,36 +60,35 @@ def _documented(resources: str) -> dict[str, Any]:
 
 
 @router.post("/v1/traces", response_model=Exported, openapi_extra=_documented(RESOURCES[0]))
-async def post_traces(request: Request, app: App, bearer: _Bearer, wait: bool = False) -> Response:
+async def post_traces(request: Request, app: App, wait: bool = False) -> Response:
     """Record an agent's spans: an OTLP export request in JSON, or in protobuf as application/x-protobuf.
 
     With `wait`, the answer comes once the steps can be read. The same port takes OTLP over gRPC.
     """
-    return await _export(request, app, bearer, wait, _read_spans, "rejectedSpans")
+    return await _export(request, app, wait, _read_spans, "rejectedSpans")
 
 
 @router.post("/v1/logs", response_model=Exported, openapi_extra=_documented(LOG_RESOURCES[0]))
-async def post_logs(request: Request, app: App, bearer: _Bearer, wait: bool = False) -> Response:
+async def post_logs(request: Request, app: App, wait: bool = False) -> Response:
     """Record the prompts, tool calls and usage that Claude Code, Gemini CLI and Codex export as OTLP logs."""
-    return await _export(request, app, bearer, wait, _read_logs, "rejectedLogRecords")
+    return await _export(request, app, wait, _read_logs, "rejectedLogRecords")
 
 
-async def _export(
-    request: Request, app: Services, bearer: _Bearer, wait: bool, read: _Read, rejected: str
-) -> Response:
+async def _export(request: Request, app: Services, wait: bool, read: _Read, rejected: str) -> Response:
     """OTLP allows only 200 for success, and wants every answer in the request's encoding."""
     media = request.headers.get("content-type", "").partition(";")[0].strip().lower()
     binary = media in (PROTOBUF, "application/protobuf")
     try:
-        caller = await run_in_threadpool(admit, app, bearer, "write")
+        caller = await run_in_threadpool(admit, request, "write")
         if not binary and media != _JSON:
             raise HTTPException(415, f"the Content-Type must be {PROTOBUF} or {_JSON}")
-        taken = await run_in_threadpool(_take, app, caller, await request.body(), binary, read)
+        taken = await read_body(request, lambda body: _take(app, caller, body, binary, read))
     except HTTPException as refusal:
         return _refuse(refusal, binary)
-    except (RedisError, Unavailable) as error:
-        cause = f"Redis does not answer ({type(error).__name__})" if isinstance(error, RedisError) else error
-        return _refuse(HTTPException(503, f"{cause}; try again", {"Retry-After": "1"}), binary)
+    except RedisError as error:
+        return _refuse(unavailable(error), binary)
+    except Unavailable as error:
+        return _refuse(HTTPException(503, f"{error}; try again", {"Retry-After": "1"}), binary)
     late = wait and not await app.settle(app.settings.wait_seconds)
     # With nothing rejected, OTLP takes the message as a warning.
     message = well_formed("; ".join(taken.rejected[:_REASONS_GIVEN]) or taken.notice or _NOT_YET * late)
@@ -126,16 +127,23 @@ def _note(app: Services, tenant: str, subjects: frozenset[str], notice: str, min
 
 
 def _read_spans(app: Services, caller: Caller, body: bytes, binary: bool) -> Conversion:
-    spans = spans_of_protobuf(body) if binary else list(spans_of_json(_json_export(body, RESOURCES)))
+    if binary:
+        check_protobuf(body, ExportTraceServiceRequest.DESCRIPTOR)
+    found = spans_of_protobuf(body) if binary else spans_of_json(_json_export(body, RESOURCES))
+    spans = at_most(found, limits.BATCH_EVENTS, "spans")
     return convert(spans, read_placed(app.redis, caller.tenant, {span.trace for span in spans}))
 
 
 def _read_logs(app: Services, caller: Caller, body: bytes, binary: bool) -> Conversion:
-    records = logs_of_protobuf(body) if binary else list(logs_of_json(_json_export(body, LOG_RESOURCES)))
+    if binary:
+        check_protobuf(body, ExportLogsServiceRequest.DESCRIPTOR)
+    found = logs_of_protobuf(body) if binary else logs_of_json(_json_export(body, LOG_RESOURCES))
+    records = at_most(found, limits.BATCH_EVENTS, "log records")
     return convert_logs(records, read_guarded(app.redis, caller.tenant, {each.session for each in records}))
 
 
 def _json_export(body: bytes, resources: tuple[str, ...]) -> dict[str, Any]:
+    check_json(body := as_utf8(body))
     export = load_json(body)
     if not isinstance(export, dict) or (export and not isinstance(first(export, *resources), list)):
         raise ValueError(
