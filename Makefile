@@ -4,9 +4,9 @@ VENV ?= .venv
 TEST_JOBS ?= 3
 export PATH := $(abspath $(VENV))/bin:$(PATH):$(abspath .tools)/bin
 
-.PHONY: reference demo test test-frameworks lint lock redis browser java kafka
+.PHONY: test-typescript reference demo test test-frameworks lint lock redis browser java kafka
 
-demo: $(VENV)/installed-base redis
+demo: $(VENV)/installed-base $(VENV)/langchain redis
 	$(VENV)/bin/emotrace demo
 
 test: $(VENV)/installed-dev redis browser java
@@ -16,6 +16,11 @@ test: $(VENV)/installed-dev redis browser java
 # The lines of docs/tracing.md with each real framework, in an environment of its own. Needs uv and npm.
 test-frameworks: $(VENV)/installed-dev redis
 	FRAMEWORK_ENVIRONMENTS=.tools/frameworks $(VENV)/bin/pytest tests/frameworks $(TEST_ARGS)
+
+# Needs Node.
+test-typescript: $(VENV)/installed-base redis
+	cd clients/typescript && npm ci
+	$(VENV)/bin/python -m clients.typescript.test.run
 
 lint: $(VENV)/installed-dev
 	$(VENV)/bin/ruff check .
@@ -47,6 +52,11 @@ java:
 $(VENV)/bin/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "emotrace needs Python 3.11 or later; run make PYTHON=python3.11")'
 	$(PYTHON) -m venv $(VENV)
+
+# The framework of the demo's second agent.
+$(VENV)/langchain: $(VENV)/installed-base
+	$(VENV)/bin/python -m pip install -c requirements/dev.txt langchain
+	touch $@
 
 $(VENV)/installed-%: requirements/%.txt pyproject.toml | $(VENV)/bin/python
 	$(VENV)/bin/python -m pip install -r $<

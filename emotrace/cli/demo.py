@@ -5,7 +5,7 @@ import signal
 import tempfile
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
-from functools import partial
+from textwrap import shorten
 from typing import Annotated, Any
 
 import typer
@@ -33,11 +33,10 @@ def demo(
         ),
     ] = False,
 ) -> None:
-    """Watch one agent get stuck and recover, and a second escape by its advice. Nothing is left behind."""
+    """Watch an agent get stuck and recover, and another escape through its guard. Nothing is left behind."""
     from emotrace.cli import demo_story
     from emotrace.client.clients import Client
     from emotrace.server.serving import running
-    from emotrace.store.backend.connection import connect
 
     out = Console(markup=False, highlight=False, emoji=False, quiet=as_json)
     progress = Console(stderr=True, highlight=False)
@@ -49,15 +48,18 @@ def demo(
         progress.print("Starting a private server; the first run downloads the embedding model.", style="dim")
         server = stack.enter_context(running(settings))
         client = stack.enter_context(Client(server.url))
-        redis = stack.enter_context(connect(server.redis_url))
         parts: dict[str, tuple[str, Callable[[Client], Json], Callable[[Console, Json], None]]] = {
             "first": ("An agent gets stuck, and finds its own way out", demo_story.first_agent, _show_run),
             "second": (
-                "A second agent meets the same trap, and reads its advice",
-                partial(demo_story.second_agent, redis=redis),
+                "A second agent meets the same trap, and its guard hands it the way out",
+                demo_story.second_agent,
                 _show_run,
             ),
-            "unadvised": ("The same agent, without the lookup", demo_story.unadvised_agent, _show_ending),
+            "unadvised": (
+                "The same agent, with the advice withheld",
+                demo_story.unadvised_agent,
+                _show_ending,
+            ),
             "recall": ("Recall from the agent's notes", demo_story.recall, _show_recall),
             "feedback": ("Feedback moves the ranking's weights", demo_story.feedback, _show_feedback),
         }
@@ -89,7 +91,7 @@ def _show_run(out: Console, run: Json) -> None:
             _say(out, run["lookup"], "blue")
             for line in run["advice"].splitlines():
                 if line:
-                    _say(out, Text(f"│ {line}", no_wrap=True, overflow="ellipsis"), "blue")
+                    _say(out, Text(f"│ {shorten(line, 4 * out.width, placeholder=' …')}"), "blue")
         _say(out, _step_line(step, out.width))
         if step["stuck"] and not was_stuck:
             _say(out, f"alert: stuck. {next(evidence)}", "bold red")
@@ -100,7 +102,10 @@ def _show_run(out: Console, run: Json) -> None:
 def _step_line(step: Json, width: int) -> Text:
     """On a narrow terminal the query is cut short, so that its result stays in view."""
     state = Text(f"{step['state']:<13}{step['intensity']:.2f} ", _COLOURS.get(step["state"], "yellow"))
-    query, result = Text(step["input"]), Text(f" → {step['output']}", "dim" if step["ok"] else "dim red")
+    query, result = (
+        Text(step["input"]),
+        Text(f" → {step['output'].removeprefix('Error: ')}", "dim" if step["ok"] else "dim red"),
+    )
     result.truncate(width // 3, overflow="ellipsis")
     query.truncate(max(width - _INDENT - len(state) - len(result), 10), overflow="ellipsis")
     return Text.assemble(state, query, result)

@@ -14,7 +14,7 @@ _GUESSES = (
 )
 _PATIENCE = 5
 _MOST_STEPS = 10
-_ADVISED_QUERY = re.compile(r'"worked": \[.*?"sql: (SELECT sum.*?) → ')
+_QUOTED_SUM = re.compile(r"(SELECT sum\(\w+\) FROM \w+ WHERE \w+ = )'\w+'")
 
 
 class Agent:
@@ -22,18 +22,22 @@ class Agent:
 
     def __init__(self, region: str, report: Callable[[dict[str, Any]], None]) -> None:
         self.region = region
+        self.goal = f"What was the revenue of the {region} region?"
+        self.solved = False
         self._report = report
-        self._database = sqlite3.connect(":memory:")
+        # A framework may run its tools on another thread.
+        self._database = sqlite3.connect(":memory:", check_same_thread=False)
         self._database.execute("CREATE TABLE ledger_v2 (territory TEXT, net_cents INTEGER)")
         self._database.executemany("INSERT INTO ledger_v2 VALUES (?, ?)", SALES)
 
     def run(self, queries: Iterator[str]) -> None:
         """Try queries until one gives the true revenue or the steps run out."""
-        self._report({"kind": "user", "text": f"What was the revenue of the {self.region} region?"})
-        truth = [(sum(cents for region, cents in SALES if region == self.region),)]
-        solved = any(self._sql(query) == truth for query in itertools.islice(queries, _MOST_STEPS))
-        self._report({"kind": "outcome", "outcome": "success" if solved else "failure"})
-        self._database.close()
+        self._report({"kind": "user", "text": self.goal})
+        for query in itertools.islice(queries, _MOST_STEPS):
+            self.sql(query)
+            if self.solved:
+                break
+        self._report({"kind": "outcome", "outcome": "success" if self.solved else "failure"})
 
     def guessing(self) -> Iterator[str]:
         return (guess.format(self.region) for guess in itertools.cycle(_GUESSES))
@@ -42,21 +46,28 @@ class Agent:
         """Guess, and when patience runs out read the schema."""
         yield "SELECT sqlite_version()"
         yield from itertools.islice(self.guessing(), _PATIENCE)
-        [(table,)] = self._sql("SELECT name FROM sqlite_master")
-        columns = dict(self._sql(f"SELECT type, name FROM pragma_table_info('{table}')"))
+        [(table,)] = self._execute("SELECT name FROM sqlite_master")[0]
+        columns = dict(self._execute(f"SELECT type, name FROM pragma_table_info('{table}')")[0])
         yield f"SELECT sum({columns['INTEGER']}) FROM {table} WHERE {columns['TEXT']} = '{self.region}'"
 
-    def advised(self, look_up_advice: Callable[[], str]) -> Iterator[str]:
-        """Guess, unless advice quotes a sum that worked: then ask that of its own region."""
-        for guess in self.guessing():
-            worked = _ADVISED_QUERY.search(look_up_advice())
-            yield re.sub(r"'\w+'", f"'{self.region}'", worked[1]) if worked else guess
+    def next_query(self, steps: int, advice: str) -> str | None:
+        """What a model that cannot read a schema asks next: a guess, unless advice quotes another sum."""
+        if self.solved or steps >= _MOST_STEPS:
+            return None
+        guesses = [guess.format(self.region) for guess in _GUESSES]
+        quoted = (f"{start}'{self.region}'" for start in _QUOTED_SUM.findall(advice))
+        return next((query for query in quoted if query not in guesses), guesses[steps % len(guesses)])
 
-    def _sql(self, query: str) -> list[Any]:
+    def sql(self, query: str) -> str:
+        """Run a query on the company's database."""
+        return self._execute(query)[1]
+
+    def _execute(self, query: str) -> tuple[list[Any], str]:
         try:
             rows = self._database.execute(query).fetchall()
             output, ok = str(rows), True
         except sqlite3.Error as error:
-            rows, output, ok = [], str(error), False
+            rows, output, ok = [], f"Error: {error}", False
+        self.solved = rows == [(sum(cents for region, cents in SALES if region == self.region),)]
         self._report({"kind": "tool", "tool": "sql", "input": query, "output": output, "ok": ok})
-        return rows
+        return rows, output

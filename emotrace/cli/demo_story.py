@@ -1,16 +1,18 @@
 """What the demo does, through the public API. Each part returns what it saw."""
 
 from collections.abc import Callable, Iterator
+from importlib.util import find_spec
 from typing import Any
-
-from redis import Redis
 
 from emotrace.cli.demo_agent import Agent
 from emotrace.client.clients import Client
+from emotrace.integrations.guard import Guard
+from emotrace.integrations.policy import Mode
 
 Json = dict[str, Any]
 
 SUBJECT = "sql-agent"
+_PATIENCE_SECONDS = 30
 # Each note, with a question that it answers.
 _NOTES = {
     "The ledger stores money in cents, net of tax.": "Are amounts in dollars or in cents?",
@@ -27,22 +29,14 @@ def first_agent(client: Client) -> Json:
     return _run(client, "first", "north", Agent.exploring)
 
 
-def second_agent(client: Client, redis: Redis) -> Json:
-    """It cannot read a schema. Before each step it makes the one Redis lookup that any program can."""
-    key, read = f"emotrace:{{default/{SUBJECT}}}:now:second", list[str]()
-
-    def look_up_advice() -> str:
-        advice: Any = redis.hget(key, "advice")
-        read.append(advice.decode() if advice else "")
-        return read[-1]
-
-    run = _run(client, "second", "south", lambda agent: agent.advised(look_up_advice))
-    return {**run, "lookup": f"HGET {key} advice", "advice": read[-1]}
+def second_agent(client: Client) -> Json:
+    """It cannot read a schema, and has a guard."""
+    return _guarded_run(client, "second", "advise")
 
 
 def unadvised_agent(client: Client) -> Json:
-    """The second agent again, without the lookup."""
-    return _run(client, "unadvised", "south", Agent.guessing)
+    """The second agent again, with a guard that only observes."""
+    return _guarded_run(client, "unadvised", "observe")
 
 
 def recall(client: Client) -> Json:
@@ -83,3 +77,41 @@ def _run(client: Client, session: str, region: str, plan: Callable[[Agent], Iter
         "alerts": episode["alerts"],
         "outcome": episode["outcome"],
     }
+
+
+def _guarded_run(client: Client, session: str, policy: Mode) -> Json:
+    calls: list[Json] = []
+    agent = Agent("south", calls.append)
+    guard = Guard(SUBJECT, policy=policy, client=client, timeout=_PATIENCE_SECONDS)
+    if find_spec("langchain"):
+        from emotrace.cli.demo_langchain import run_with_langchain
+
+        source = f'LangChain, with middleware=[EmotraceMiddleware("{SUBJECT}")], adds to the prompt:'
+        advice = run_with_langchain(agent, guard, session)
+    else:
+        source = "A plain loop, as LangChain is not installed, gets from run.advice():"
+        advice = _run_in_a_loop(agent, guard, session)
+    guard.outcome(session, "success" if agent.solved else "failure")
+    client.flush(wait=True)
+    episode = client.episode(SUBJECT, session)
+    states = {state["event"]: state for state in episode["states"]}
+    stuck_at = {alert["event"] for alert in episode["alerts"] if alert["kind"] == "stuck"}
+    events = [step["event"] for step in episode["steps"] if step["kind"] == "tool"]
+    steps = [
+        call | {name: states[event][name] for name in ("state", "intensity")} | {"stuck": event in stuck_at}
+        for call, event in zip(calls, events, strict=True)
+    ]
+    seen = {"goal": agent.goal, "steps": steps, "alerts": episode["alerts"], "outcome": episode["outcome"]}
+    return seen | {"lookup": source, "advice": advice}
+
+
+def _run_in_a_loop(agent: Agent, guard: Guard, session: str) -> str:
+    """Returns the advice that the model read."""
+    with guard.run(session) as run:
+        run.user(agent.goal)
+        run.advice()  # The scripted model pays no heed to the briefing.
+        steps, advice = 0, ""
+        while query := agent.next_query(steps, advice):
+            run.tool("sql", query, agent.sql(query))
+            steps, advice = steps + 1, advice + run.advice()
+    return advice

@@ -3,14 +3,14 @@
 import asyncio
 from collections.abc import Mapping
 from typing import Any, Unpack
-from weakref import WeakValueDictionary
+from weakref import WeakKeyDictionary, WeakValueDictionary
 
 from claude_agent_sdk import HookMatcher
 
-from emotrace.integrations.guard import Guard, GuardOptions, Stopped, as_guard
+from emotrace.integrations.guard import Guard, GuardedRun, GuardOptions, Stopped, as_guard
 from emotrace.integrations.hooks import claude_code
 
-_EVENTS = ("UserPromptSubmit", "PostToolUse", "PostToolUseFailure", "Stop")
+_EVENTS = ("UserPromptSubmit", "PreToolUse", "PostToolUse", "PostToolUseFailure", "Stop")
 
 
 def guard_hooks(
@@ -25,9 +25,12 @@ def guard_hooks(
     guard = as_guard(subject, **options)
     # Parallel tools report in turn, so that advice is given to one of them.
     locks = WeakValueDictionary[str, asyncio.Lock]()
+    stops = WeakKeyDictionary[GuardedRun, str]()
 
     async def report(given: Any, tool_use_id: str | None, context: Any) -> Any:
         moment = claude_code.read(given)
+        if moment and moment.before_call and (reason := stops.get(guard.run(moment.session))):
+            return claude_code.stop(given, reason)
         if not moment or not moment.event:
             return {}
         run, fields = guard.run(moment.session), dict(moment.event)
@@ -35,15 +38,19 @@ def guard_hooks(
             kind = fields.pop("kind")
             if kind == "tool":
                 run.tool(fields.pop("tool"), **fields)
+            elif kind == "user":
+                stops.pop(run, None)
+                run.user(**fields)
             else:
-                (run.user if kind == "user" else run.agent)(**fields)
+                run.agent(**fields)
             if not moment.listens:
                 run.flush()
                 return {}
             try:
                 advice = await run.aadvice()
             except Stopped as stop:
-                return {"continue_": False, "stopReason": str(stop)}
+                stops[run] = str(stop)
+                return claude_code.stop(given, str(stop))
         return claude_code.answer(given, advice) if advice else {}
 
     own = dict(hooks or {})

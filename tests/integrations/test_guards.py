@@ -90,6 +90,30 @@ def test_retry_in_a_pydantic_ai_tool_is_a_failed_step_that_gets_advice(make_guar
     assert frameworks.pydantic_ai(make_guard(), Model(), "run", retrying) == RESCUED
 
 
+def test_pydantic_ai_with_its_own_tracing_counts_each_step_once(make_guard, client, taught):
+    from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
+    from opentelemetry.sdk.resources import Resource
+    from opentelemetry.sdk.trace import TracerProvider
+    from opentelemetry.sdk.trace.export import BatchSpanProcessor
+    from pydantic_ai import Agent, InstrumentationSettings
+
+    provider = TracerProvider(resource=Resource({"service.name": taught}))
+    provider.add_span_processor(
+        BatchSpanProcessor(OTLPSpanExporter(f"{client.url}/v1/traces", timeout=PATIENCE))
+    )
+    Agent.instrument_all(InstrumentationSettings(tracer_provider=provider))
+    try:
+        assert frameworks.pydantic_ai(make_guard(), Model(), "run") == RESCUED
+    finally:
+        Agent.instrument_all(False)
+    assert client.flush()
+    provider.shutdown()
+    client.send([], wait=True)
+    # Only the trace tells of the end.
+    assert [step["kind"] for step in steps(client, taught)] == ["user", "tool", "tool", "agent", "outcome"]
+    assert len(client.episodes(taught)["episodes"]) == 3
+
+
 def test_exception_that_ends_a_run_is_reported_and_raised(client, subject):
     from langchain.agents import create_agent
 

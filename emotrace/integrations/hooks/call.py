@@ -7,13 +7,14 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from http.client import HTTPConnection, HTTPException, HTTPSConnection
+from functools import partial
 from typing import Any, TypeVar
-from urllib.parse import urlencode, urlsplit
+from urllib.parse import urlencode
 
 from emotrace.client import DEFAULT_URL
 from emotrace.errors import EmotraceError
 from emotrace.integrations.hooks import agent_module
+from emotrace.integrations.hooks.exchange import exchange
 from emotrace.integrations.hooks.moments import Json, Moment
 from emotrace.integrations.hooks.state import HookState
 from emotrace.integrations.policy import BUDGET, TIMEOUT, guard_mark, make_policy, unshown
@@ -42,7 +43,7 @@ class _HookCall:
     def __init__(self, agent: str, given: Json, moment: Moment) -> None:
         self._agent, self._given, self._moment = agent_module(agent), given, moment
         url = _setting("URL", str, DEFAULT_URL).rstrip("/")
-        self._url = urlsplit(url if "://" in url else f"http://{url}")
+        self._url = url if "://" in url else f"http://{url}"
         subject = _setting("SUBJECT", str, project_subject(moment.folder) or agent)
         self._names = {"subject": subject, "session": moment.session}
         self._policy = make_policy(
@@ -58,6 +59,10 @@ class _HookCall:
 
     def run(self) -> None:
         """On a thread, since socket timeouts bound neither a name lookup nor an answer that trickles."""
+        if self._moment.before_call:
+            if reason := self._state.pending_stop():
+                _say(self._agent.stop(self._given, reason))
+            return
         if self._moment.starts or self._moment.ends:
             self._state.forget_shown()
         thread = threading.Thread(target=self._work, daemon=True)
@@ -76,7 +81,7 @@ class _HookCall:
                 self._ask("/v1/events", {}, self._names | end | {"time": time.time()})
             elif self._moment.event:
                 self._step(dict(self._moment.event))
-        except (OSError, HTTPException):
+        except OSError:
             pass  # No server is no error.
         except Exception as error:
             _complain(str(error))
@@ -93,6 +98,8 @@ class _HookCall:
         # With the call's id, a hook that is installed twice counts it once.
         event |= {"id": (call and f"{self._moment.session}:{call}") or None, "metadata": guard_mark(call)}
         begins_turn = event["kind"] == "user" and self._policy.mode == "stop"
+        if begins_turn:
+            self._state.set_stop("")
         waits = (self._advises or begins_turn) and not self._resting
         wait = min(self._timeout * _SERVER_SHARE, 120) if waits else 0
         body = self._names | event | {"time": time.time()}
@@ -105,33 +112,25 @@ class _HookCall:
             self._state.start_turn(answer)
         if not self._advises:
             return
-        if not begins_turn and (
-            why := self._policy.reason_to_stop(answer, self._state.start_of_turn() or {})
-        ):
-            _say(self._agent.stop(self._given, why))
+        start = answer if begins_turn else self._state.start_of_turn() or {}
+        if reason := self._policy.reason_to_stop(answer, start):
+            # Without the alert's evidence, which quotes the run.
+            self._state.set_stop(self._policy.reason_to_stop(answer | {"alert": None}, start))
+            _say(self._agent.stop(self._given, reason))
         # Each sub-agent has a context of its own.
-        elif text := unshown(
-            answer["advice"], lambda part: self._state.is_new(event.get("thread") or "", part)
-        ):
+        elif text := unshown(answer["advice"], partial(self._state.is_new, event.get("thread") or "")):
             _say(self._agent.answer(self._given, text))
             self._ask("/v1/shown", {}, self._names | {"what": "advice"})
 
     def _ask(self, path: str, query: Json, body: Json | None = None) -> Json:
-        kind = HTTPSConnection if self._url.scheme == "https" else HTTPConnection
-        connection = kind(self._url.hostname or "", self._url.port)
-        key = _setting("KEY", str, "")
-        headers = {"content-type": "application/json"} | ({"authorization": f"Bearer {key}"} if key else {})
-        target = f"{self._url.path}{path}?{urlencode(query, errors='replace')}"
-        method, sent = ("POST", json.dumps(body).encode()) if body else ("GET", None)
-        connection.request(method, target, sent, headers)
-        response = connection.getresponse()
-        content, cause = response.read(), "not as emotrace does; check EMOTRACE_URL"
-        connection.close()
+        url = f"{self._url}{path}?{urlencode(query, errors='replace')}"
+        status, content = exchange(url, _setting("KEY", str, ""), json.dumps(body) if body else "")
+        cause = "not as emotrace does; check EMOTRACE_URL"
         with suppress(ValueError, TypeError, KeyError):
-            if response.status < 300:
+            if status < 300:
                 return dict(json.loads(content))
             cause = json.loads(content)["error"]
-        raise EmotraceError(f"{path} answered {response.status}: {cause}")
+        raise EmotraceError(f"{path} answered {status}: {cause}")
 
 
 def _setting(name: str, kind: Callable[[str], Any], default: T) -> T:

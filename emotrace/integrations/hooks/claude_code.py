@@ -6,6 +6,8 @@ from pathlib import Path
 from emotrace.integrations.hooks.moments import Json, Moment, message, tool_call
 
 EVENTS = ("SessionStart", "UserPromptSubmit", "PostToolUse", "PostToolUseFailure", "Stop", "SessionEnd")
+# It ignores a stop that follows a failed call, so the stop is said again before the next call.
+STOP_EVENT = "PreToolUse"
 
 
 def read(given: Json) -> Moment | None:
@@ -17,6 +19,8 @@ def read(given: Json) -> Moment | None:
             return Moment(*at, starts=True, listens=True)
         case "UserPromptSubmit":
             return Moment(*at, message("user", given.get("prompt")), listens=True)
+        case "PreToolUse":
+            return Moment(*at, before_call=True)
         case "PostToolUse":
             return Moment(*at, tool_call(given, given.get("tool_response"), True, took), listens=True)
         case "PostToolUseFailure" if not given.get("is_interrupt"):
@@ -33,7 +37,11 @@ def answer(given: Json, text: str) -> Json:
 
 
 def stop(given: Json, reason: str) -> Json:
-    return {"continue": False, "stopReason": reason}
+    ending = {"continue": False, "stopReason": reason}
+    if given["hook_event_name"] != STOP_EVENT:
+        return ending
+    refusal = {"hookEventName": STOP_EVENT, "permissionDecision": "deny", "permissionDecisionReason": reason}
+    return ending | {"hookSpecificOutput": refusal}
 
 
 def settings_file(project: bool) -> Path:

@@ -12,8 +12,10 @@ __all__ = ["EVENTS", "answer", "entry", "read", "settings_file", "stop"]
 EVENTS = ("SessionStart", "BeforeAgent", "AfterTool", "AfterAgent", "SessionEnd")
 
 _FAILED = re.compile(r"^Exit Code: -?[1-9]", re.MULTILINE)
-# It differs on each call, and would hide a repeat.
-_PROCESS = re.compile(r"\nProcess Group PGID: \d+")
+# The shell tool's report around the output. Process ids differ on each call, and would hide a repeat.
+_REPORT = re.compile(
+    r"\A(?:<untrusted_context>\n)?Output: |\n(?:</untrusted_context>|(?:Exit Code|Process Group PGID): .*)"
+)
 _HOOK_CONTEXT = re.compile(r"<hook_context>.*?</hook_context>\s*", re.DOTALL)
 
 
@@ -27,8 +29,8 @@ def read(given: Json) -> Moment | None:
         case "AfterTool":
             call = tool_call(given, given.get("tool_response"), True)
             if call["tool"] == "run_shell_command":
-                call["output"] = _PROCESS.sub("", call["output"])
                 call["ok"] &= not _FAILED.search(call["output"])
+                call["output"] = _REPORT.sub("", call["output"])
             return Moment(*at, call, listens=True)
         case "AfterAgent":
             return Moment(*at, message("agent", given.get("prompt_response")))

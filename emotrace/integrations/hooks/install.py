@@ -7,6 +7,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -22,14 +23,19 @@ def install_hook(agent: str, project: bool = False, settings: Path | None = None
         raise EmotraceError(f"there is no hook for {agent!r}; choose one of {', '.join(AGENTS)}")
     module = agent_module(agent)
     file = (settings or module.settings_file(project)).expanduser().resolve()
+    commands = dict.fromkeys(module.EVENTS, _command(agent))
+    if stop_event := getattr(module, "STOP_EVENT", None):
+        # No Python is started for it under another policy.
+        only_to_stop = "" if os.name == "nt" else '[ "$EMOTRACE_POLICY" != stop ] || '
+        commands[stop_event] = only_to_stop + _command(agent)
     try:
         before = file.read_bytes().decode() if file.exists() else ""
         blank = getattr(module, "EMPTY_SETTINGS", "{}\n")
         text = before if before.strip() else blank
-        _check(json_edits.parse(text), module.EVENTS, file)
+        _check(json_edits.parse(text), commands, file)
         after = _without_ours(text)
-        for event in () if undo else module.EVENTS:
-            after = _with_entry(after, event, module.entry(_command(agent)))
+        for event, command in () if undo else commands.items():
+            after = _with_entry(after, event, module.entry(command))
         if json_edits.parse(after) == json_edits.parse(text):
             return f"{file} has no emotrace hook" if undo else f"{file} already has the hook"
         if after == blank and not (settings or module.settings_file(project)).is_symlink():
@@ -53,7 +59,7 @@ def _command(agent: str) -> str:
     return subprocess.list2cmdline(words).replace("\\", "/") if os.name == "nt" else shlex.join(words)
 
 
-def _check(settings: Any, events: tuple[str, ...], file: Path) -> None:
+def _check(settings: Any, events: Iterable[str], file: Path) -> None:
     hooks = settings.get("hooks", {}) if isinstance(settings, dict) else None
     if not isinstance(hooks, dict) or not all(isinstance(hooks.get(event, []), list) for event in events):
         raise EmotraceError(

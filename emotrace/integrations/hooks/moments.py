@@ -18,6 +18,7 @@ class Moment(NamedTuple):
     # The model's context is new, so it needs the briefing.
     starts: bool = False
     ends: bool = False
+    before_call: bool = False
     # Whether the agent passes this hook's answer to its model.
     listens: bool = False
 

@@ -21,6 +21,7 @@ class HookState:
         self._session = _digest(url, subject, session)
         self._away = self._folder / f"{_digest(url)}.away"
         self._start = self._folder / f"{self._session}.start"
+        self._stop = self._folder / f"{self._session}.stop"
 
     def is_new(self, *names: str) -> bool:
         """True for one caller only, also among the hooks of parallel tool calls."""
@@ -46,6 +47,16 @@ class HookState:
     def start_turn(self, answer: dict[str, Any]) -> None:
         with suppress(OSError):
             self._write(self._start, json.dumps({n: answer[n] for n in ("wasted_steps", "wasted_tokens")}))
+
+    def pending_stop(self) -> str:
+        """Why the policy ended this turn, if it did."""
+        with suppress(OSError):
+            return self._stop.read_text()
+        return ""
+
+    def set_stop(self, reason: str) -> None:
+        with suppress(OSError):
+            self._write(self._stop, reason)
 
     def is_resting(self) -> bool:
         with suppress(OSError):

@@ -19,6 +19,7 @@ def test_the_second_agent_escapes_by_its_advice_and_nothing_is_left_behind(tmp_p
     assert states.index("confident") < states.index("frustrated") < states.index("breakthrough")
     assert [alert["kind"] for alert in seen["first"]["alerts"]].count("stuck") == 1
 
+    assert seen["second"]["lookup"].startswith("LangChain")
     assert seen["first"]["steps"][-1]["input"] in seen["second"]["advice"]
     assert seen["second"]["steps"][-1]["output"] == f"[({4_325 + 19_900},)]"
     assert (seen["second"]["outcome"], seen["unadvised"]["outcome"]) == ("success", "failure")
