@@ -4,7 +4,8 @@ VENV ?= .venv
 TEST_JOBS ?= 3
 export PATH := $(abspath $(VENV))/bin:$(PATH):$(abspath .tools)/bin
 
-.PHONY: test-typescript reference demo test test-frameworks lint lock redis browser java kafka
+.PHONY: demo test test-frameworks test-typescript check-install check-lowest lint reference lock
+.PHONY: redis browser java kafka
 
 demo: $(VENV)/installed-base $(VENV)/langchain redis
 	$(VENV)/bin/emotrace demo
@@ -13,7 +14,7 @@ test: $(VENV)/installed-dev redis browser java
 	$(VENV)/bin/python -m tests.support.broker --fetch
 	$(VENV)/bin/pytest -n $(TEST_JOBS) --dist loadgroup $(TEST_ARGS)
 
-# The lines of docs/tracing.md with each real framework, in an environment of its own. Needs uv and npm.
+# The lines of docs/tracing.md with each real framework, in an environment of its own. Needs npm.
 test-frameworks: $(VENV)/installed-dev redis
 	FRAMEWORK_ENVIRONMENTS=.tools/frameworks $(VENV)/bin/pytest tests/frameworks $(TEST_ARGS)
 
@@ -21,6 +22,13 @@ test-frameworks: $(VENV)/installed-dev redis
 test-typescript: $(VENV)/installed-base redis
 	cd clients/typescript && npm ci
 	$(VENV)/bin/python -m clients.typescript.test.run
+
+# The wheel, installed with no pins outside the checkout, runs the main job.
+check-install: $(VENV)/installed-dev redis
+	scripts/check-install.sh
+
+check-lowest: $(VENV)/installed-dev redis
+	scripts/check-install.sh lowest
 
 lint: $(VENV)/installed-dev
 	$(VENV)/bin/ruff check .
@@ -35,8 +43,8 @@ kafka: $(VENV)/installed-dev java
 reference: $(VENV)/installed-dev
 	$(VENV)/bin/python -m scripts.reference
 
-# Pins every dependency anew. Needs uv.
-lock:
+# Pins every dependency anew.
+lock: $(VENV)/installed-dev
 	scripts/lock.sh
 
 redis:
