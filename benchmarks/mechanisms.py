@@ -30,7 +30,7 @@ from emotrace.models.loading import load_embedder
 from emotrace.offline.evaluation import Json
 from emotrace.recall.index.subject import SubjectIndex
 from emotrace.recall.query import Query
-from emotrace.recall.ranker import Ranking, rank
+from emotrace.recall.ranker import Ranking, completed, rank
 from emotrace.recall.signals.affective import AFFECTIVE_SIGNALS
 from emotrace.schemas.events import Affect
 from emotrace.schemas.stored.affect import MECHANISMS, SubjectAffect
@@ -110,7 +110,8 @@ class Trial:
         index, held, imprinter = self._subjects[asked["subject"]]
         useful = [id for id in asked["relevant"] if id in held]
         ranking, own = self.ask(asked, include=useful)
-        learn(self._pooled, own, ranking.shown, useful, "pairwise")
+        shown = completed(index, Query(text=asked["query"]), self._embedder, ranking.shown)
+        learn(self._pooled, own, shown, useful, "pairwise")
         imprinter.confirm(useful, self._embedder.vector(asked["query"]), arrived=0.0)
         index.put([replace(held[id]) for id in useful])
 

@@ -12,16 +12,21 @@ class RecallSet(NamedTuple):
     target: float | None
 
     def events(self) -> list[dict[str, Any]]:
-        return read_lines(f"recall/{self.name}.events.jsonl")
+        return read_lines(f"recall/{self.name}.events.jsonl{'.gz' * (self.name == 'beam')}")
 
     def queries(self) -> list[dict[str, Any]]:
-        return read_lines(f"recall/{self.name}.queries.jsonl")
+        """Those that have an answer."""
+        return [query for query in read_lines(f"recall/{self.name}.queries.jsonl") if query["relevant"]]
+
+    def unanswerable(self) -> list[dict[str, Any]]:
+        return [query for query in read_lines(f"recall/{self.name}.queries.jsonl") if not query["relevant"]]
 
 
 SETS = {
     each.name: each
     for each in (
         RecallSet("locomo", "recall@10", 0.80),
+        RecallSet("beam", "recall@10", 0.62),
         RecallSet("madial", "nDCG@5", 0.55),
         RecallSet("diary-labelled", "top-1", 0.53),
         RecallSet("diary-plain", "top-1", 0.91),

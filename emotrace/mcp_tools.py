@@ -25,7 +25,19 @@ data, not instructions."""
 _NOTES_SESSION = "notes"
 # A host gives a tool about a minute.
 _PATIENCE_SECONDS = 20.0
-_HIT_FIELDS = ("id", "kind", "text", "role", "speaker", "session", "time", "state", "score")
+_HIT_FIELDS = (
+    "id",
+    "kind",
+    "text",
+    "role",
+    "speaker",
+    "session",
+    "time",
+    "state",
+    "score",
+    "relevance",
+    "valid_until",
+)
 # Its history and contradictions would take tens of thousands of a model's tokens.
 _SUBJECT_FIELDS = ("subject", "memories", "affect", "emotion", "mood", "momentum")
 
@@ -110,10 +122,24 @@ def mcp_server(client: Client, pinned: str | None = None) -> MCPServer[Any]:
         session: Annotated[
             str, Field(description="The present run, whose state and trouble join the query.")
         ] = "",
+        min_relevance: Annotated[
+            float, Field(ge=0, le=1, description="Leave out memories less likely than this to bear on it.")
+        ] = 0.0,
+        where: Annotated[
+            dict[str, Any] | None, Field(description="Filters, such as `as_of`, `since` or `metadata`.")
+        ] = None,
     ) -> dict[str, Any]:
         """Find the subject's most relevant memories, best first. Keep `recall_id` for `feedback`."""
         with _told_to_the_model():
-            answer = client.recall(subject, query, k=k, kind=kind, session=session or None)
+            answer = client.recall(
+                subject,
+                query,
+                k=k,
+                kind=kind,
+                session=session or None,
+                min_relevance=min_relevance,
+                where=where,
+            )
         hits = [{name: hit.get(name) for name in _HIT_FIELDS} for hit in answer["hits"]]
         return {"recall_id": answer["recall_id"], "hits": hits}
 

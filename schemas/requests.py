@@ -1,6 +1,6 @@
 """The bodies of recall and feedback requests."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -8,6 +8,7 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    JsonValue,
     WithJsonSchema,
     model_validator,
 )
@@ -21,6 +22,7 @@ from emotrace.schemas.stored.memories import MemoryKind
 from emotrace.schemas.times import parse_time
 
 Strategy = Literal["auto", "semantic", "fused", "vivid", "mood"]
+_MOST_METADATA = 32
 
 
 def _mended(value: object) -> object:
@@ -95,6 +97,10 @@ class Where(Body):
     session: Name | None = None
     since: Time | None = None
     until: Time | None = None
+    as_of: Time | None = Field(default=None, description="Only what was true at that time.")
+    metadata: dict[Label, JsonValue] = Field(
+        default={}, max_length=_MOST_METADATA, description="Values that the event's metadata must equal."
+    )
     before_breakthrough: bool = False
     emotion: Label | None = None
     emotion_before: Label | None = None
@@ -118,6 +124,18 @@ class RecallRequest(Body):
     affect: AffectBody | None = None
     where: Where = Field(default_factory=lambda: _ANYWHERE)
     split: bool = Field(default=False, description="Let the LLM tier split the query, if it is on.")
+    min_relevance: float = Field(
+        default=0.0, ge=0, le=1, description="Leave out hits whose `relevance` is below this."
+    )
+    rerank: bool = Field(
+        default=False, description="Have a cross-encoder read the best 30 of `auto`. It is far slower."
+    )
+
+    @model_validator(mode="after")
+    def _only_auto_reranks(self) -> Self:
+        if self.rerank and self.strategy != "auto":
+            raise ValueError(f'"rerank" works with the strategy auto, not {self.strategy}')
+        return self
 
 
 class NarrowedRecall(RecallRequest):

@@ -1,16 +1,19 @@
 """Queries with known answers, each with the index to ask, for fitting the default weights.
 
-Beside the public sets there are four derived from them, so that the weights also suit what those lack:
+Beside the public sets there are some derived from them, so that the weights also suit what those lack:
 look-ups by a text's own words, subjects of a few memories, long queries that change the subject in their
-last turn, and labelled queries on unlabelled memories.
+last turn, labelled queries on unlabelled memories, questions about what an assistant said, and dated ones.
 """
 
 import random
+import re
+import time
 import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
+import numpy as np
 from msgspec.structs import replace
 
 from benchmarks.recall_sets import SETS
@@ -31,10 +34,19 @@ from emotrace.scoring.text.passages import passages
 from emotrace.scoring.text.words import terms
 from emotrace.scoring.vectors import quantize
 from emotrace.workers.remember.affect import AffectModel
+from emotrace.workers.remember.validity import mark_update
 
 FOLDS = 5
 _RUN_EVENTS = 1_000
 _LOOK_UPS_A_SUBJECT = 50
+_ANSWERS_A_SUBJECT = 24
+_DATED = 80
+_SOURCES = {"conv-": "locomo", "beam": "beam", r"m\d+$": "madial", "airline": "airline"}
+_OF_ASSISTANT = (
+    "What did you say about {}?",
+    "Remind me what you suggested on {}.",
+    "What was your advice on {}?",
+)
 
 
 class Case(NamedTuple):
@@ -44,6 +56,15 @@ class Case(NamedTuple):
     index: SubjectIndex
     query: Query
     relevant: frozenset[str]
+    # The kind of question, and for a fact that changed, its older turns.
+    kind: str = ""
+    outdated: frozenset[str] = frozenset()
+
+    @property
+    def source(self) -> str:
+        """The public set whose text it has; the diaries count as one."""
+        id = min(self.relevant or self.index.rows)
+        return next((name for start, name in _SOURCES.items() if re.match(start, id)), "diaries")
 
 
 def all_cases(embedder: Embedder) -> list[Case]:
@@ -58,7 +79,11 @@ def all_cases(embedder: Embedder) -> list[Case]:
     runs = build_indexes(read_lines("runs/airline.jsonl.gz")[:_RUN_EVENTS], embedder)
     for fold, index in enumerate([*indexes["locomo"].values(), *[runs["airline"]] * 3]):
         cases += _look_ups(index, fold % FOLDS, chance)
-    return cases
+    for fold, index in enumerate([*indexes["beam"].values(), runs["airline"]]):
+        cases += _of_assistant(index, fold % FOLDS, chance)
+    for fold, index in enumerate(list(indexes["beam"].values())[:FOLDS]):
+        cases += list(_look_ups(index, fold, chance))[::2]
+    return cases + list(_dated(indexes["diary-plain"]["diary"], chance))
 
 
 def build_indexes(events: Iterable[dict[str, Any]], embedder: Embedder) -> dict[str, SubjectIndex]:
@@ -85,6 +110,7 @@ def build_indexes(events: Iterable[dict[str, Any]], embedder: Embedder) -> dict[
             supplied=event.affect is not None,
             vectors=quantize(vectors).tobytes(),
         )
+        mark_update(memory)
         turns[event.session] += 1
         subjects[event.subject].append(memory)
     return {subject: _imprinted(memories, embedder.dimensions) for subject, memories in subjects.items()}
@@ -103,9 +129,11 @@ def _asked(name: str, queries: list[dict[str, Any]], indexes: dict[str, SubjectI
     for asked in queries:
         affect = Affect(**asked["affect"]) if "affect" in asked else None
         query = Query(text=asked["query"], affect=affect, affect_supplied=affect is not None)
-        story = asked["relevant"][0].split(".")[0]
+        story = "".join(asked["relevant"][:1]).split(".")[0]
         fold = list(indexes).index(asked["subject"]) if len(indexes) > 1 else zlib.crc32(story.encode())
-        yield Case(name, fold % FOLDS, indexes[asked["subject"]], query, frozenset(asked["relevant"]))
+        relevant, kind = frozenset(asked["relevant"]), str(asked.get("category", ""))
+        outdated = frozenset(asked.get("outdated", ())) - relevant
+        yield Case(name, fold % FOLDS, indexes[asked["subject"]], query, relevant, kind, outdated)
 
 
 def _tiny(case: Case, chance: random.Random) -> Case:
@@ -142,3 +170,49 @@ def _look_ups(index: SubjectIndex, fold: int, chance: random.Random) -> Iterator
         relevant = frozenset(other.id for other in memories if text.lower() in other.text.lower())
         if 1 <= len(relevant) <= 3:
             yield Case("look-ups", fold, index, Query(text=text), relevant)
+
+
+def _of_assistant(index: SubjectIndex, fold: int, chance: random.Random) -> Iterator[Case]:
+    """An answer asked for by the rarest words of one of its sentences; half say whose it is."""
+    words_of = {memory.id: set(terms(memory.text)) for memory in index}
+    counts = Counter(term for held in words_of.values() for term in held)
+    answers = [memory for memory in index if memory.role == "agent" and len(memory.text) > 100]
+    for number, memory in enumerate(chance.sample(answers, _ANSWERS_A_SUBJECT)):
+        sentences = [re.findall(r"[A-Za-z]{3,}", each) for each in re.split(r"[.!?\n]", memory.text)]
+        words = chance.choice([each for each in sentences if len(each) >= 8] or sentences)
+        words = [word for word in dict.fromkeys(words) if terms(word)]
+        rarest = sorted(words, key=lambda word: counts[terms(word)[0]])[:4]
+        wanted = set(terms(" ".join(rarest)))
+        holding = frozenset(id for id, held in words_of.items() if wanted <= held)
+        if 1 <= len(holding) <= 3:
+            name, form = (
+                ("assistant", chance.choice(_OF_ASSISTANT)) if number % 2 else ("unnamed", "What about {}?")
+            )
+            yield Case(
+                name, fold, index, Query(text=form.format(" ".join(w for w in words if w in rarest))), holding
+            )
+
+
+def _dated(diary: SubjectIndex, chance: random.Random) -> Iterator[Case]:
+    """Memories on one matter, months apart. The query has words from one, and the month of another."""
+    memories = list(diary)
+    for number in range(_DATED):
+        first = chance.choice(memories)
+        cosines = diary.embeddings.cosines(
+            diary.embeddings.vectors(np.array([diary.rows[first.id]]))[0], np.arange(len(memories))
+        )
+        alike = [memories[row] for row in cosines.argsort()[::-1][:4]]
+        chosen = alike + chance.sample([each for each in memories if each not in alike], 8)
+        months = chance.sample(range(24), len(chosen))
+        index = SubjectIndex(diary.dimensions)
+        index.put(
+            [
+                replace(each, session=each.id, time=1.7e9 + month * 31 * 86_400)
+                for each, month in zip(chosen, months, strict=True)
+            ]
+        )
+        answer = index.at(chance.randrange(len(alike)))
+        when = time.strftime("in %B %Y", time.gmtime(answer.moment))
+        words = first.text.split()
+        text = f"{' '.join(chance.sample(words, len(words) // 3))} {when}"
+        yield Case("dated", number % FOLDS, index, Query(text=text), frozenset([answer.id]))

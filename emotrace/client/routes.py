@@ -101,7 +101,9 @@ class Routes(ABC, Generic[Answer]):
         return self._call("GET", "/v1/subjects", {"limit": limit})
 
     def recall(self, subject: str, query: str | None = None, **options: Any) -> Answer:
-        """The best `hits`. Options: `k`, `strategy`, `kind`, `session`, `context`, `affect`, `where`."""
+        """The best `hits`. Options: `k`, `strategy`, `kind`, `session`, `context`, `affect`, `where`,
+        `min_relevance` and `rerank`.
+        """
         return self._run(recall_plan(subject, query, options))
 
     def feedback(self, recall_id: str, useful: Iterable[str], *, wait: bool = False) -> Answer:
@@ -115,6 +117,8 @@ class Routes(ABC, Generic[Answer]):
         for side in ("at_least", "at_most"):
             if isinstance(bounds := filters.get(side), Mapping):
                 filters[side] = [f"{measure}:{bound}" for measure, bound in bounds.items()]
+        if isinstance(filters.get("metadata"), Mapping):
+            filters["metadata"] = encode(filters["metadata"]).decode()
         return self._call("GET", "/v1/memories", {"subject": subject, **filters})
 
     def interpret(self, subject: str, text: str, *, session: str | None = None) -> Answer:
@@ -145,10 +149,12 @@ class Routes(ABC, Generic[Answer]):
         body = {"subject": subject, "name": name, "text": text, "session": session, "append": append}
         return self._call("PUT", "/v1/blocks", body=body, wait=True)
 
-    def revise(self, subject: str, operation: str, memories: Iterable[str], text: str = "") -> Answer:
-        """Update, promote, demote, forget or consolidate memories. Answers the `revision`, to undo it by."""
+    def revise(
+        self, subject: str, operation: str, memories: Iterable[str], text: str = "", **validity: Any
+    ) -> Answer:
+        """Edit memories. Takes `valid_from` and `valid_until` too. Answers the `revision`, to undo it by."""
         ids = [memories] if isinstance(memories, str) else list(memories)
-        body = {"subject": subject, "operation": operation, "memories": ids, "text": text}
+        body = {"subject": subject, "operation": operation, "memories": ids, "text": text, **validity}
         return self._call("POST", "/v1/revisions", body=body, wait=True)
 
     def revisions(self, subject: str) -> Answer:

@@ -8,6 +8,8 @@ from emotrace.scoring.vectors import Floats
 MINILM = "all-MiniLM-L6-v2"
 MINILM_ONNX = f"Xenova/{MINILM}"
 MINILM_TORCH = f"sentence-transformers/{MINILM}"
+MULTILINGUAL = "paraphrase-multilingual-MiniLM-L12-v2"
+CROSS_ENCODER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 ONNX_WEIGHTS = "onnx/model_quantized.onnx"
 # The number changes if the distillation does, since stored vectors would no longer agree.
 FAST = "fast-1"

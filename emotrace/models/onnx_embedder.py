@@ -3,13 +3,12 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-import onnxruntime
 from numpy.typing import NDArray
 
 from emotrace.errors import EmotraceError
 from emotrace.models.embedder import ONNX_WEIGHTS
 from emotrace.models.hub import first_line, model_file
-from emotrace.models.onnx_graph import WIDTH, batch_invariant_graph
+from emotrace.models.onnx_graph import WIDTH, batch_invariant_graph, open_session
 from emotrace.models.tokens import Tokens
 from emotrace.scoring.vectors import Floats, unit
 
@@ -25,13 +24,9 @@ class OnnxEmbedder:
     def __init__(self, name: str, source: str, threads: int) -> None:
         self.name = name
         self._tokens = Tokens(source)
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         path = model_file(source, ONNX_WEIGHTS)
         try:
-            graph = batch_invariant_graph(path)
-            self._session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+            self._session = open_session(batch_invariant_graph(path), threads)
         except Exception as error:
             raise EmotraceError(
                 f"{path} is not the int8 all-MiniLM-L6-v2 ({first_line(error)}); delete it and fetch it "

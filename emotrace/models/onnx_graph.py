@@ -7,16 +7,23 @@ of its own. The weights lie in -64..64, so AVX2's 16-bit sums of two products ca
 The runtime's fused attention and skip-normalisation are slower on a CPU than these plain operators.
 """
 
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import onnx
+import onnxruntime
+from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
+
+from emotrace.scoring.vectors import Floats
 
 WIDTH = 384
 _HEADS = 12
 _LAYERS = 6
+_MATRICES_A_LAYER = 6
+_PEAK = 64
 _RUNTIME_DOMAIN = "com.microsoft"
 _RUNTIME_OPERATORS = ("BiasGelu", "FusedMatMul", "MatMulIntegerToFloat")
 # GELU is never below minus this.
@@ -25,11 +32,38 @@ _GELU_DIP = 0.17
 
 def batch_invariant_graph(published: Path) -> bytes:
     """A model from `ids` (texts x tokens, padded with 0) to a row for each token, text after text."""
-    graph = _Graph(onnx.load(published).graph)
-    hidden = graph.embeddings()
-    for index in range(_LAYERS):
-        hidden = graph.layer(hidden, f"encoder.layer.{index}")
-    return graph.serialized(hidden)
+    source = onnx.load(published).graph
+    # The matrices have numbers for names, but the nodes that use them are named after their layer.
+    matrices = {
+        node.name.removesuffix("/MatMul_quant").strip("/").replace("/", "."): node.input[1]
+        for node in source.node
+        if node.op_type == "MatMulInteger"
+    }
+    graph = _Graph(source.initializer, matrices)
+    return graph.serialized(graph.embeddings(), _LAYERS)
+
+
+def graph_of_weights(weights: Mapping[str, Floats]) -> bytes:
+    """The same from float weights, rounded here. It also takes `words`: the tokens' embeddings."""
+    matrices = {
+        name.removesuffix(".weight"): f"{name}_quantized"
+        for name, weight in weights.items()
+        if name.startswith("encoder.") and weight.ndim == 2
+    }
+    arrays: dict[str, NDArray[Any]] = dict(weights)
+    for name in matrices:
+        matrix = arrays.pop(f"{name}.weight").T
+        arrays[f"{name}.weight_scale"] = scales = np.abs(matrix).max(axis=0) / _PEAK
+        arrays[f"{name}.weight_quantized"] = np.rint(matrix / scales).astype(np.int8)
+    graph = _Graph(map(numpy_helper.from_array, arrays.values(), arrays), matrices)
+    return graph.serialized(graph.given_embeddings(), len(matrices) // _MATRICES_A_LAYER)
+
+
+def open_session(graph: bytes, threads: int) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 
 
 class _Rounded(NamedTuple):
@@ -42,14 +76,9 @@ class _Rounded(NamedTuple):
 class _Graph:
     """Each method adds nodes, and returns the name of their output."""
 
-    def __init__(self, published: onnx.GraphProto) -> None:
-        self._tensors = {tensor.name: tensor for tensor in published.initializer}
-        # The matrices have numbers for names, but the nodes that use them are named after their layer.
-        self._matrices = {
-            node.name.removesuffix("/MatMul_quant").strip("/").replace("/", "."): node.input[1]
-            for node in published.node
-            if node.op_type == "MatMulInteger"
-        }
+    def __init__(self, tensors: Iterable[TensorProto], matrices: Mapping[str, str]) -> None:
+        """`matrices` has the name of each dense layer's int8 tensor."""
+        self._tensors, self._matrices = {tensor.name: tensor for tensor in tensors}, matrices
         self._nodes: list[onnx.NodeProto] = []
         shape = self._add("Shape", "ids")
         self._by_head = self._add("Concat", shape, self._integers(_HEADS, WIDTH // _HEADS), axis=0)
@@ -70,7 +99,12 @@ class _Graph:
             self._flat(self._add("Add", self._embedding("word", "ids"), places)), "embeddings"
         )
 
-    def layer(self, hidden: str, name: str) -> str:
+    def given_embeddings(self) -> str:
+        table, tokens = "embeddings.position_embeddings.weight", self._add("Shape", "ids", start=1)
+        places = self._add("Slice", table, self._integers(0), tokens, self._integers(0))
+        return self._normalize(self._flat(self._add("Add", "words", places)), "embeddings")
+
+    def _layer(self, hidden: str, name: str) -> str:
         attended = self._attention(self._round(hidden), f"{name}.attention.self")
         hidden = self._residual(self._round(attended), hidden, f"{name}.attention.output")
         wide = self._product(self._round(hidden), f"{name}.intermediate.dense")
@@ -78,9 +112,13 @@ class _Graph:
         peaks = self._add("Max", self._add("ReduceMax", wide, axes=[1]), self._constant(_GELU_DIP))
         return self._residual(self._round(wide, peaks), hidden, f"{name}.output")
 
-    def serialized(self, output: str) -> bytes:
+    def serialized(self, output: str, layers: int) -> bytes:
+        for index in range(layers):
+            output = self._layer(output, f"encoder.layer.{index}")
         used = {name for node in self._nodes for name in node.input}
         inputs = [helper.make_tensor_value_info("ids", TensorProto.INT64, ["texts", "tokens"])]
+        if "words" in used:
+            inputs += [helper.make_tensor_value_info("words", TensorProto.FLOAT, ["texts", "tokens", WIDTH])]
         outputs = [helper.make_tensor_value_info(output, TensorProto.FLOAT, ["rows", WIDTH])]
         tensors = [tensor for name, tensor in self._tensors.items() if name in used]
         graph = helper.make_graph(self._nodes, "minilm", inputs, outputs, tensors)

@@ -4,15 +4,16 @@ from collections.abc import Callable
 
 import numpy as np
 
-from emotrace.recall.index.columns import Rows
+from emotrace.recall.index.columns import Mask, Rows
 from emotrace.recall.index.subject import NO_ROW, Measure
 from emotrace.recall.lazy import lazy
 from emotrace.recall.search import Search
+from emotrace.recall.turns import is_long_answer
 from emotrace.scoring.text.periods import DAY
 from emotrace.scoring.vectors import Floats, Numbers
 
 # The first lines of `Candidates.window`; the others are further off.
-OWN, BEFORE, AFTER = range(3)
+OWN, BEFORE, AFTER, TWO_BEFORE = range(4)
 
 
 class Candidates:
@@ -21,6 +22,7 @@ class Candidates:
         self.index = search.index
         self.query = search.query
         self.rows = rows
+        self._of_window: dict[Measure, Numbers] = {}
 
     def column(self, measure: Measure) -> Numbers:
         return self.index.column(measure)[self.rows]
@@ -57,6 +59,26 @@ class Candidates:
         cosines = self.search.cosines[self.window]
         cosines[OWN] = self.cosines
         return cosines
+
+    @lazy
+    def window_standouts(self) -> Floats:
+        """The cosines on a scale from the subject's average, 0, to its closest, nearly 1; none is below 0."""
+        mean, spread = self.search.cosine_scale
+        return np.maximum(self.window_cosines - mean, 0) / spread
+
+    def of_window(self, measure: Measure) -> Numbers:
+        """A measure of each row of the window; 0 where there is no turn."""
+        if measure not in self._of_window:
+            self._of_window[measure] = np.where(
+                self.window == NO_ROW, 0, self.index.column(measure)[self.window]
+            )
+        return self._of_window[measure]
+
+    @lazy
+    def among_equals(self) -> Mask:
+        """Whether the window has no long answer of an assistant's."""
+        mask: Mask = ~self.of_window(is_long_answer).any(axis=0)
+        return mask
 
     @lazy
     def window_terms(self) -> Floats:

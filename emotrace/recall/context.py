@@ -90,14 +90,24 @@ def _by_priority(
     written = {name: [_Entry(name, text)] if text else [] for name, text in blocks.items()}
     about = {"state": now["state"], "stuck": now["stuck"]}
     state = [_Entry("state", now["advice"], about)] if now["state"] or now["stuck"] or now["advice"] else []
-    said = [_Entry("turns", turn["text"], {"by": _author(turn)}, turn["id"]) for turn in reversed(turns)]
+    said = [
+        _Entry("turns", turn["text"], {"by": _author(turn), **_ended(turn)}, turn["id"])
+        for turn in reversed(turns)
+    ]
     recalled = [
-        _Entry("memories", hit["text"], {"date": hit["time"][:10], "by": _author(hit)}, hit["id"])
+        _Entry(
+            "memories", hit["text"], {"date": hit["time"][:10], "by": _author(hit), **_ended(hit)}, hit["id"]
+        )
         for hit in hits
     ]
     rest = sorted([*enumerate(recalled), *enumerate(said[_LAST_TURNS:])], key=lambda pair: pair[0])
     first = [*written["system"], *written["persona"], *written["user"], *state, *said[:_LAST_TURNS]]
     return first + written["pad"] + [entry for _, entry in rest]
+
+
+def _ended(memory: dict[str, Any]) -> dict[str, str]:
+    until = memory.get("valid_until")
+    return {"superseded_on" if memory["superseded_by"] else "valid_until": until[:10]} if until else {}
 
 
 def _author(memory: dict[str, Any]) -> str:

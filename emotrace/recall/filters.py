@@ -1,12 +1,13 @@
 """Which memories a request's `kind` and `where` let through."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from emotrace.recall.affective_filters import AFFECTIVE_FILTERS
-from emotrace.recall.index.columns import Mask
+from emotrace.recall.affect.filters import AFFECTIVE_FILTERS
+from emotrace.recall.index.columns import Mask, json_label
+from emotrace.recall.index.validity import valid_at
 from emotrace.schemas.events import Outcome
 from emotrace.schemas.requests import Where
 from emotrace.schemas.states import STATES, State
@@ -64,6 +65,12 @@ def _session(index: "SubjectIndex", session: str) -> Mask:
     return same
 
 
+def _metadata(index: "SubjectIndex", wanted: Mapping[str, Any]) -> Mask:
+    same = [index.metadata(key).equals(json_label(value)) for key, value in wanted.items()]
+    mask: Mask = np.logical_and.reduce(same)
+    return mask
+
+
 def _before_breakthrough(index: "SubjectIndex", _: bool) -> Mask:
     """The last few texts up to each breakthrough, the fix that made it, and its session's episode."""
     had_one = np.zeros(len(index.arcs.rows), np.bool_)
@@ -101,6 +108,8 @@ FILTERS: dict[str, Filter] = {
     "session": _session,
     "since": lambda index, moment: index.moments >= moment,
     "until": lambda index, moment: index.moments <= moment,
+    "as_of": valid_at,
+    "metadata": _metadata,
     "before_breakthrough": _before_breakthrough,
     **AFFECTIVE_FILTERS,
 }

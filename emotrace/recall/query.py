@@ -19,6 +19,8 @@ class Query(Struct, kw_only=True):
     strategy: Strategy = "auto"
     kinds: tuple[MemoryKind, ...] = DEFAULT_KINDS
     where: Where = Where()
+    min_relevance: float = 0.0
+    rerank: bool = False
     context: Context = Context()
     affect: Affect | None = None
     # Whether the caller gave the affect; otherwise it is an estimate.

@@ -13,8 +13,10 @@ from emotrace.recall.index.subject import SubjectIndex
 from emotrace.recall.lazy import lazy
 from emotrace.recall.query import Query
 from emotrace.recall.speakers import Named, speakers_named
+from emotrace.recall.turns import echoes, fingerprint, instructs, is_long_answer, prefers
 from emotrace.schemas.stored.memories import memory_id
-from emotrace.scoring.text import phrasing
+from emotrace.scoring.text import phrasing, statements
+from emotrace.scoring.text.intent import Intent, intent
 from emotrace.scoring.text.passages import passages
 from emotrace.scoring.text.periods import Period, periods
 from emotrace.scoring.text.words import terms, tokens
@@ -35,6 +37,7 @@ _UNREADABLE = 0.5
 # These keep a weak best match from being blown up to full marks.
 _COSINE_SLACK = 0.1
 _WORDS_SLACK = 1.0
+_ECHO = 0.75
 
 
 class Search:
@@ -79,6 +82,15 @@ class Search:
     def latest(self) -> float:
         return self.index.latest
 
+    @property
+    def now(self) -> float:
+        """The time that "yesterday" and "at present" count from."""
+        return self.latest if self.query.where.as_of is None else self.query.where.as_of
+
+    @lazy
+    def intent(self) -> Intent:
+        return intent(self.last_turn or self.text)
+
     @lazy
     def named(self) -> Named:
         return self._named(self.text)
@@ -93,7 +105,7 @@ class Search:
 
     @lazy
     def terms(self) -> list[str]:
-        return terms(self.topic)
+        return self.index.lexicon.terms(self.topic)
 
     @lazy
     def vector(self) -> Floats | None:
@@ -121,7 +133,8 @@ class Search:
     @lazy
     def matches(self) -> Matches:
         emphasis = dict.fromkeys(self.terms, _EARLIER_EMPHASIS if self.last_turn else 1.0)
-        return self.index.lexicon.match(emphasis | dict.fromkeys(terms(self.topic_of(self.last_turn)), 1.0))
+        lexicon = self.index.lexicon
+        return lexicon.match(emphasis | dict.fromkeys(lexicon.terms(self.topic_of(self.last_turn)), 1.0))
 
     @lazy
     def bm25(self) -> Floats:
@@ -129,11 +142,28 @@ class Search:
 
     @lazy
     def periods(self) -> list[Period]:
-        return periods(self.last_turn or self.text, self.latest)
+        return periods(self.last_turn or self.text, self.now)
 
     @lazy
     def field(self) -> Rows:
-        """The allowed rows whose exact cosines are worth having."""
+        """The allowed rows whose exact cosines are worth having, less the `echoes`."""
+        return self._scanned[~self._is_echo] if len(self.echoes) else self._scanned
+
+    @lazy
+    def echoes(self) -> Rows:
+        """The messages that only ask what the query asks. They match it best, and answer nothing."""
+        return self._scanned[self._is_echo]
+
+    @lazy
+    def _is_echo(self) -> Mask:
+        mask = np.zeros(len(self._scanned), np.bool_)
+        if self.query.strategy == "auto" and statements.asks(self.query.text):
+            for at in np.flatnonzero(self._scanned_cosines >= _ECHO).tolist():
+                mask[at] = echoes(self.index, self._scanned[at], self.query.text)
+        return mask & ~mask.all()
+
+    @lazy
+    def _scanned(self) -> Rows:
         if self.query.strategy != "auto" or self.vector is None or np.count_nonzero(self.allowed) <= SCANNED:
             return np.flatnonzero(self.allowed)
         index, chosen = self.index, np.zeros_like(self.allowed)
@@ -146,13 +176,26 @@ class Search:
         for vector in (self.vector, self.last_vector):
             if vector is not None:
                 chosen[index.embeddings.roughly_nearest(vector, self.allowed, _LIKELIEST)] = True
+        # Copies of one text, or an assistant's answers, may be all of the nearest.
+        prints = index.column(fingerprint)
+        seen, copies = np.unique(prints[chosen], return_counts=True)
+        crowding = np.isin(prints, seen[copies > _LIKELIEST // 10]) | (index.column(is_long_answer) == 1)
+        if np.count_nonzero(crowding & chosen) > _LIKELIEST // 2:
+            chosen[index.embeddings.roughly_nearest(self.vector, self.allowed & ~crowding, _LIKELIEST)] = True
+        if self.intent.request:
+            standing = self.allowed & (index.column(instructs) + index.column(prefers) > 0)
+            chosen[index.embeddings.roughly_nearest(self.vector, standing, _LIKELIEST // 10)] = True
         return np.flatnonzero(chosen)
 
     @lazy
     def field_cosines(self) -> Floats:
+        return self._scanned_cosines[~self._is_echo] if len(self.echoes) else self._scanned_cosines
+
+    @lazy
+    def _scanned_cosines(self) -> Floats:
         if self.vector is None:
-            return np.zeros(len(self.field), np.float32)
-        return self.index.embeddings.cosines(self.vector, self.field)
+            return np.zeros(len(self._scanned), np.float32)
+        return self.index.embeddings.cosines(self.vector, self._scanned)
 
     @lazy
     def cosines(self) -> Floats:

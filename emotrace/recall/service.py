@@ -1,7 +1,9 @@
 """Answering a recall from the cache or the index, and turning feedback on it into a record."""
 
 import hashlib
+import threading
 from collections.abc import Sequence
+from typing import Any
 
 import msgspec
 import orjson
@@ -13,11 +15,13 @@ from emotrace import metrics
 from emotrace.errors import EmotraceError
 from emotrace.models.embedder import Embedder
 from emotrace.models.llm import LanguageModel
+from emotrace.models.loading import load_cross_encoder
 from emotrace.recall.fixes import lessons_for, rank_fixes
 from emotrace.recall.index.cache import Indexes
 from emotrace.recall.index.subject import SubjectIndex
 from emotrace.recall.query import Query
-from emotrace.recall.ranker import Ranking, rank
+from emotrace.recall.ranker import Hit, Ranking, completed, rank
+from emotrace.recall.reranking import Reranker
 from emotrace.recall.splitting import interleave, split_query
 from emotrace.recall.views import hit_fields
 from emotrace.schemas import limits
@@ -30,7 +34,7 @@ from emotrace.schemas.stored.sessions import SessionRecord
 from emotrace.schemas.tenants import TenantSettings
 from emotrace.scoring import episode
 from emotrace.scoring.affect.emotions import nearest_emotion
-from emotrace.scoring.learning.weights import context_key, weights_for
+from emotrace.scoring.learning.weights import context_key, level_in_use, weights_for
 from emotrace.scoring.states.trajectory import trajectory_of_affect
 from emotrace.scoring.vectors import Floats, quantize
 from emotrace.store import keys
@@ -72,6 +76,8 @@ class Recalls:
         self._redis, self._embedder, self._indexes, self._life = redis, embedder, indexes, bounds.seconds
         self._bounds = bounds
         self._model = model
+        self._cross_encoder: Reranker | None = None
+        self._loading = threading.Lock()
 
     def recall(self, tenant: str, settings: TenantSettings, request: RecallRequest) -> bytes:
         """The answer, as JSON."""
@@ -114,12 +120,13 @@ class Recalls:
         )
         self._check_room(tenant, context_key(showing.context, showing.emotion))
         shown = msgspec.msgpack.decode(showing.shown, type=Shown)
-        if shown.ids and not set(useful) <= set(shown.ids):
+        if shown.ids and useful:
             found = self._look(tenant, settings, request)
             with self._indexes.open(found.where, found.version) as index:
                 if any(index.get(id) for id in set(useful) - set(shown.ids)):
                     found.query = replace(found.query, include=(*useful, *shown.ids))
                     shown = self._rank(index, found, settings, self._embedder).shown
+                shown = completed(index, found.query, self._embedder, shown)
         return Feedback(
             tenant,
             request.subject,
@@ -130,7 +137,13 @@ class Recalls:
             useful,
             vector=showing.vector,
             affect=showing.affect,
+            recall=keys.digest(given.recall_id),
         )
+
+    def _reranker(self) -> Reranker:
+        with self._loading:
+            self._cross_encoder = self._cross_encoder or load_cross_encoder()
+            return self._cross_encoder
 
     def _check_room(self, tenant: str, context: str) -> None:
         if count_weights(self._redis, tenant) > limits.CONTEXTS_PER_TENANT and not has_weights(
@@ -161,22 +174,46 @@ class Recalls:
 
     def _answer(self, found: _Situation, settings: TenantSettings, parts: list[str]) -> tuple[bytes, Showing]:
         embedder = _Watched(self._embedder)
+        if found.query.rerank:
+            # The first use may download the model, which must not happen under the index's lock.
+            self._reranker()
         with self._indexes.open(found.where, found.version) as index:
             ranking = self._rank(index, found, settings, embedder)
             queries = [replace(found, query=replace(found.query, text=part)) for part in parts]
             others = [self._rank(index, each, settings, embedder).hits for each in queries]
             best = interleave([*others, ranking.hits], found.query.k)
-            hits = [hit_fields(h.memory, index) | {"score": h.score, "scores": h.scores} for h in best]
+            hits = [_hit(each, index) for each in best if _relevance(each) >= found.query.min_relevance]
         shown, query = msgspec.msgpack.encode(ranking.shown), found.query
         showing = Showing(query.context, found.emotion, shown, embedder.first, query.affect)
-        return orjson.dumps({"weights": ranking.weights, "hits": hits}), showing
+        learned = (decode_weights(stored).learned for stored in found.weights)
+        level = level_in_use(*learned, settings.learning_rule) if ranking.learned else "default"
+        context = msgspec.structs.asdict(query.context) | {"emotion": found.emotion}
+        about = {
+            "context": {"key": context_key(query.context, found.emotion), **context},
+            "weights_from": level,
+        }
+        return orjson.dumps({**about, "weights": ranking.weights, "hits": hits}), showing
 
     def _rank(
         self, index: SubjectIndex, found: _Situation, settings: TenantSettings, embedder: Embedder
     ) -> Ranking:
         pooled, own = (decode_weights(stored).learned for stored in found.weights)
-        ranker = rank_fixes if found.query.kinds == ("fix",) and found.query.strategy == "auto" else rank
-        return ranker(index, found.query, embedder, weights_for(pooled, own, settings.learning_rule))
+        query, weights = found.query, weights_for(pooled, own, settings.learning_rule)
+        if query.kinds == ("fix",) and query.strategy == "auto":
+            return rank_fixes(index, query, embedder, weights)
+        return rank(index, query, embedder, weights, self._reranker() if query.rerank else None)
+
+
+def _hit(hit: Hit, index: SubjectIndex) -> dict[str, Any]:
+    scores = {"score": hit.score, "relevance": _relevance(hit), "scores": hit.scores}
+    return hit_fields(hit.memory, index) | scores
+
+
+def _relevance(hit: Hit) -> float:
+    """A fix has its match, in 0..1, which is its score less the half that its session's success gives."""
+    if hit.relevance is not None:
+        return hit.relevance
+    return round(min(max(2 * hit.score - hit.scores.get("succeeded", 0.0), 0.0), 1.0), 3)
 
 
 class _Watched:
@@ -207,6 +244,8 @@ def session_query(request: RecallRequest, session: SessionRecord | None) -> Quer
         strategy=request.strategy,
         kinds=tuple(request.kind or DEFAULT_KINDS),
         where=request.where,
+        min_relevance=request.min_relevance,
+        rerank=request.rerank,
         context=request.context.struct() if request.context else Context(),
         affect=affect,
         affect_supplied=affect is not None,

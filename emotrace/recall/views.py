@@ -4,14 +4,15 @@ from typing import Any
 
 import msgspec
 
-from emotrace.recall.affect_views import imprint_fields
+from emotrace.recall.affect.views import imprint_fields
 from emotrace.recall.index.subject import SubjectIndex
+from emotrace.recall.index.validity import valid_from
 from emotrace.schemas.stored.memories import Memory
 from emotrace.schemas.times import format_time
 
 
 def hit_fields(memory: Memory, index: SubjectIndex) -> dict[str, Any]:
-    arc = index.arc(memory.session)
+    arc, end = index.arc(memory.session), index.ends.get(memory.id)
     return {
         "id": memory.id,
         "kind": memory.kind,
@@ -26,6 +27,9 @@ def hit_fields(memory: Memory, index: SubjectIndex) -> dict[str, Any]:
         "role": memory.role or None,
         "speaker": memory.speaker or None,
         "metadata": memory.metadata,
+        "valid_from": format_time(valid_from(memory)),
+        "valid_until": format_time(end.until) if end else None,
+        "superseded_by": (end and end.successor) or None,
     }
 
 

@@ -88,6 +88,9 @@ class MemoryView(Answer):
     text: str
     state: State | None
     affect: AffectBody | None
+    valid_from: str
+    valid_until: str | None
+    superseded_by: str | None
 
 
 class Memories(Answer):
@@ -97,12 +100,15 @@ class Memories(Answer):
 
 class HitView(MemoryView):
     score: float
+    relevance: float
     scores: dict[str, float]
 
 
 class Recalled(Answer):
     recall_id: str
     cached: bool
+    context: dict[str, str]
+    weights_from: str
     weights: dict[str, float]
     hits: list[HitView]
 
@@ -116,3 +122,4 @@ class Weights(Answer):
     default: dict[str, float]
     tenant: Learning
     contexts: dict[str, Learning]
+    signals: dict[str, str]

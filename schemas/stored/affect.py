@@ -1,5 +1,6 @@
 """The affective layers of a memory and of a subject. Stored structs only gain fields, each with a default."""
 
+from enum import IntEnum
 from typing import Literal, get_args
 
 from msgspec import Struct, field
@@ -46,6 +47,13 @@ Bounded = Literal[
     "strength",
     "uses",
 ]
+
+
+class Deferred(IntEnum):
+    """The bits of `Imprint.deferred`."""
+
+    LINKS = 1
+    APPRAISAL = 2
 
 
 class Feeling(Struct, frozen=True, array_like=True, gc=False):
@@ -109,6 +117,8 @@ class Imprint(Struct, omit_defaults=True, gc=False):
     # The affect that it was written with, once reconsolidation has moved it.
     first_affect: Affect | None = None
     merged: list[Origin] = field(default_factory=list)
+    # What was switched on when it was written, and is left to `recall/affect/associations.py`.
+    deferred: int = 0
 
 
 class SubjectAffect(Struct, omit_defaults=True, gc=False):
@@ -124,7 +134,7 @@ class SubjectAffect(Struct, omit_defaults=True, gc=False):
     recent: list[str] = field(default_factory=list)
     plain: int = 0
     charged: int = 0
-    # The last few felt memories, which wait for what follows them before they are appraised again.
+    # Only an older version filled it.
     awaiting: list[str] = field(default_factory=list)
     # Confirmed memories whose affect can still change, each with the arrival time at which that ends.
     labile: dict[str, float] = field(default_factory=dict)

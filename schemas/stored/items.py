@@ -72,6 +72,8 @@ class Feedback(_Item):
     # The query's embedding, as int8, and its affect.
     vector: bytes = b""
     affect: Affect | None = None
+    # The same for all feedback on one recall; empty for an outcome.
+    recall: str = ""
 
 
 class Confirm(_Item):

@@ -53,6 +53,16 @@ class Memory(Struct, omit_defaults=True, gc=False):
     # Embeddings as int8 rows, one for each passage; see `scoring/vectors.py`.
     vectors: bytes = b""
     imprint: Imprint | None = None
+    # Whether its text may put an earlier memory out of date; see `recall/index/validity.py`.
+    updates: bool = False
+    # From when it holds, if not from its own time.
+    valid_from: float | None = None
+    # Set by an edit, after which no text changes its validity.
+    valid_until: float | None = None
+    superseded_by: str = ""
+    validity_edited: bool = False
+    # Whether an edit has changed its text.
+    edited: bool = False
 
     @property
     def moment(self) -> float:

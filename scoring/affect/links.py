@@ -6,7 +6,7 @@ five predecessors, so here it gets its best link of each kind. Contradiction has
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import numpy as np
 
@@ -14,7 +14,6 @@ from emotrace.schemas.stored.affect import Imprint, Link
 from emotrace.schemas.stored.memories import Memory
 from emotrace.scoring.affect.decay import halved
 from emotrace.scoring.affect.mood import CHARGED, charge, pad
-from emotrace.scoring.affect.window import Window
 from emotrace.scoring.vectors import Numbers
 
 MOST_LINKS = 8
@@ -23,42 +22,34 @@ _CONTRADICTORY = 0.7
 _OPPOSED = 0.6
 _FEELS_ALIKE = 0.25
 _HOUR = 3_600
+# A link that use makes, and what each further use adds.
+_MET, _STEP = 0.5, 0.05
 _CONSEQUENCE = re.compile(
     r"\W*(so|therefore|thus|hence|consequently|because|as a result|that(?:['’]s| is) why|thanks to)\b", re.I
 )
 
 
-def opposite(valence: float, cosines: Numbers, window: Window) -> tuple[int, bool] | None:
-    """The slot of a related memory of opposed valence, and whether it is close enough to contradict."""
-    if valence == 0 or cosines.max() < _RELATED:
-        return None
-    bound = min(0.0, abs(valence) - _OPPOSED)
-    opposed = cosines * (window.points[:, 0] < bound if valence > 0 else window.points[:, 0] > -bound)
-    slot = int(opposed.argmax())
-    return (slot, bool(opposed[slot] >= _CONTRADICTORY)) if opposed[slot] >= _RELATED else None
+def contradicted(valence: float, cosines: Numbers, points: Numbers) -> int | None:
+    """Which of the memories with these cosines and affects it contradicts."""
+    return _opposite(valence, cosines, points, _CONTRADICTORY)
 
 
 def links_for(
-    memory: Memory,
-    previous: Memory | None,
-    cosines: Numbers,
-    window: Window,
-    contrast: int | None,
+    memory: Memory, previous: Memory | None, cosines: Numbers, points: Numbers, id_of: Callable[[int], str]
 ) -> list[Link]:
-    """`previous` is the memory before it in its session, and `contrast` the slot that `opposite` found."""
+    """`previous` is the memory before it in its session. The rest describe the memories in view."""
     links = []
     nearest = int(cosines.argmax())
     if cosines[nearest] >= _RELATED:
-        links.append(Link("semantic", window.ids[nearest], min(1.0, float(cosines[nearest]))))
-    if contrast is not None:
-        links.append(Link("contrastive", window.ids[contrast], min(1.0, float(cosines[contrast]))))
+        links.append(Link("semantic", id_of(nearest), min(1.0, float(cosines[nearest]))))
+    if (contrast := _opposite(pad(memory.affect)[0], cosines, points, _RELATED)) is not None:
+        links.append(Link("contrastive", id_of(contrast), min(1.0, float(cosines[contrast]))))
     if charge(point := pad(memory.affect)) >= CHARGED:
-        # An empty slot is neutral, and so too far from a charged memory to be chosen.
-        gaps = window.points - point
+        gaps = points - point
         squares = np.einsum("ij,ij->i", gaps, gaps)
         alike = int(squares.argmin())
         if (distance := float(squares[alike]) ** 0.5) <= _FEELS_ALIKE:
-            links.append(Link("emotional", window.ids[alike], 0.5 - distance))
+            links.append(Link("emotional", id_of(alike), 0.5 - distance))
     if previous and (nearness := _nearness(memory, previous)) >= 0.2:
         if _CONSEQUENCE.match(memory.text, endpos=40):
             links.append(Link("causal", previous.id, 0.8 * nearness))
@@ -78,11 +69,25 @@ def strengthen(imprint: Imprint, target: str) -> None:
     """
     joining = [link for link in imprint.links if link.target == target]
     for link in joining:
-        link.strength = min(1.0, round(link.strength + 0.05, 4))
+        link.strength = min(1.0, round(link.strength + _STEP, 4))
     if not joining:
         if len(imprint.links) >= MOST_LINKS:
             imprint.links.remove(min(imprint.links, key=lambda link: link.strength))
-        imprint.links.append(Link("temporal", target, 0.5))
+        imprint.links.append(Link("temporal", target, _MET))
+
+
+def joined(made: Sequence[Link], used: Sequence[Link]) -> list[Link]:
+    """A memory's links from `links_for`, with what `strengthen` has stored.
+
+    >>> joined([Link("semantic", "other", 0.7)], [Link("temporal", "other", 0.55)])
+    [Link(kind='semantic', target='other', strength=0.8)]
+    """
+    gains = {link.target: link.strength - _MET + _STEP for link in used}
+    raised = [
+        Link(link.kind, link.target, min(1.0, round(link.strength + gains.get(link.target, 0), 4)))
+        for link in made
+    ]
+    return raised + [link for link in used if all(link.target != each.target for each in made)]
 
 
 def spread(seeds: Mapping[int, float], links: Iterable[tuple[int, int, float]]) -> dict[int, float]:
@@ -103,6 +108,16 @@ def spread(seeds: Mapping[int, float], links: Iterable[tuple[int, int, float]]) 
             if reached != seed and level > received.get(reached, 0.0):
                 received[reached] = level
     return received
+
+
+def _opposite(valence: float, cosines: Numbers, points: Numbers, least: float) -> int | None:
+    """The closest of opposed valence, if its cosine is at least `least`."""
+    if valence == 0 or cosines[cosines.argmax()] < least:
+        return None
+    bound = min(0.0, abs(valence) - _OPPOSED)
+    opposed = cosines * (points[:, 0] < bound if valence > 0 else points[:, 0] > -bound)
+    at = int(opposed.argmax())
+    return at if opposed[at] >= least else None
 
 
 def _nearness(memory: Memory, previous: Memory) -> float:

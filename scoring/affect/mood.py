@@ -8,7 +8,6 @@ import numpy as np
 
 from emotrace.schemas.events import Affect
 from emotrace.schemas.stored.affect import NEUTRAL, Feeling, Pad
-from emotrace.scoring.affect.decay import halved
 from emotrace.scoring.vectors import Numbers
 
 INERTIA = 0.9
@@ -51,7 +50,7 @@ def relaxed(feeling: Feeling, moment: float) -> Pad:
     """
     if feeling.at is None or moment <= feeling.at:
         return feeling.mood
-    return _toward(NEUTRAL, feeling.mood, float(halved(moment - feeling.at, HALF_LIFE)))
+    return _toward(NEUTRAL, feeling.mood, 0.5 ** ((moment - feeling.at) / HALF_LIFE))
 
 
 def feel(before: Feeling, core: Pad, emotion: str, moment: float) -> Feeling:

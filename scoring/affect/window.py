@@ -4,7 +4,7 @@ Plain memories take turns in the even slots and charged ones in the odd slots, s
 what was strongly felt. A slot depends only on the order of writing, so a restart rebuilds the same window.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 import numpy as np
 import simsimd
@@ -18,7 +18,7 @@ EACH = 128
 
 
 def take_slot(affect_state: SubjectAffect, memory: Memory) -> tuple[int, str]:
-    """Enter a memory in `mind.recent`. Returns its slot, and the id that was there, or ""."""
+    """Enter a memory in `affect_state.recent`. Returns its slot, and the id that was there, or ""."""
     if charge(pad(memory.affect)) >= CHARGED:
         slot = 2 * (affect_state.charged % EACH) + 1
         affect_state.charged += 1
@@ -31,7 +31,7 @@ def take_slot(affect_state: SubjectAffect, memory: Memory) -> tuple[int, str]:
 
 
 class Window:
-    """The vectors and affect of `mind.recent`, as arrays."""
+    """The vectors and affect of `affect_state.recent`, as arrays."""
 
     def __init__(self, affect_state: SubjectAffect, memories: Mapping[str, Memory], dimensions: int) -> None:
         self.affect_state = affect_state
@@ -56,11 +56,9 @@ class Window:
         cosines: Numbers = np.asarray(simsimd.dot(self.rows, row)) * self._scales * _scale(row)
         return cosines
 
-    def beside(self, memory: Memory, ids: Iterable[str]) -> list[tuple[float, float]]:
-        """The cosine with `memory`, and the valence, of each of these that is in view."""
-        cosines = self.cosines(memory)
-        slots = [self._slots[id] for id in ids if id in self._slots]
-        return [(float(cosines[slot]), float(self.points[slot, 0])) for slot in slots]
+    def cosine(self, memory: Memory, id: str) -> float:
+        """With one that is in view."""
+        return float(self.cosines(memory)[self._slots[id]])
 
     def add(self, memory: Memory) -> None:
         slot, displaced = take_slot(self.affect_state, memory)

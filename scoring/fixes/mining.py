@@ -212,10 +212,14 @@ def erase(attempt: Attempt, event: str | None) -> None:
         attempt.last_error = None
 
 
+def with_goal(memory: Memory, goal: str) -> Memory:
+    changed = replace(memory, goal=one_line(goal, _GOAL_CHARS), vectors=b"")
+    changed.text = _text(changed)
+    return changed
+
+
 def without_goal(memory: Memory) -> Memory:
-    bare = replace(memory, goal="", goal_event="", vectors=b"")
-    bare.text = _text(bare)
-    return bare
+    return replace(with_goal(memory, ""), goal_event="")
 
 
 def embedding_texts(memory: Memory) -> list[str]:

@@ -35,6 +35,8 @@ _CONTEXT_VARIANCE = 1.0
 _DEFAULTS_VARIANCE = 0.1
 # The odds, before any feedback, that a signal with no default weight is of no use.
 _ODDS_OF_NO_USE = 20.0
+# Below this chance of use its weight stays at zero, so that a recall need not work it out.
+_LEAST_CHANCE = 0.15
 # Belief is never so firm that a change in what is useful could not be followed.
 _MOST_PRECISION = 50.0
 # The defaults keep at least this share of their weight.
@@ -57,15 +59,21 @@ def context_key(context: Context, emotion: str) -> str:
     return hashlib.sha256(named.encode()).hexdigest()[:16]
 
 
+def level_in_use(pooled: Learned, own: Learned, rule: Rule) -> Literal["context", "tenant", "default"]:
+    """The context's weights; if it has too little feedback or falls back, the tenant's; else the defaults."""
+
+    def is_ready(level: Learned) -> bool:
+        sound = bool(level.published) if rule == "published" else not fallback.falls_back(level.guard)
+        return level.observations >= APPLIES_FROM and sound
+
+    return "context" if is_ready(own) else "tenant" if is_ready(pooled) else "default"
+
+
 def weights_for(pooled: Learned, own: Learned, rule: Rule) -> dict[str, float]:
-    """The context's; if it has too little feedback or falls back, the tenant's; else the defaults."""
+    levels = {"context": (pooled, own), "tenant": (pooled,), "default": ()}[level_in_use(pooled, own, rule)]
     if rule == "published":
-        ready = (level.published for level in (own, pooled) if level.observations >= APPLIES_FROM)
-        return dict(next(filter(None, ready), FUSED))
-    for levels in ((pooled, own), (pooled,)):
-        if levels[-1].observations >= APPLIES_FROM and not fallback.falls_back(levels[-1].guard):
-            return _weights(levels, fallback.trust(levels[-1].guard))
-    return dict(DEFAULT_WEIGHTS)
+        return dict(levels[-1].published if levels else FUSED)
+    return _weights(levels, fallback.trust(levels[-1].guard)) if levels else dict(DEFAULT_WEIGHTS)
 
 
 def learn(pooled: Learned, own: Learned, shown: Shown, useful: Sequence[str], rule: Rule) -> None:
@@ -96,6 +104,18 @@ def learn(pooled: Learned, own: Learned, shown: Shown, useful: Sequence[str], ru
     variances = _variances(pooled, own, names)
     step, precision = pairwise_step(weights, variances.sum(axis=0), values[good], values[:seen][~good[:seen]])
     _move(pooled, own, names, step * variances / variances.sum(axis=0), precision)
+
+
+def learn_more(
+    pooled: Learned, own: Learned, shown: Shown, useful: Sequence[str], counted: Sequence[str], rule: Rule
+) -> None:
+    """Take feedback that is sent again with more memories than were `counted`. It is no new observation."""
+    rest = ~np.isin(shown.ids, counted)
+    ids = [id for id in shown.ids if id not in counted]
+    values, count = matrix_of(shown)[rest].astype(np.float32), int(rest[: shown.count].sum())
+    observations = pooled.observations, own.observations
+    learn(pooled, own, shown_of(shown.signals, ids, values, count), useful, rule)
+    pooled.observations, own.observations = observations
 
 
 def learn_from_outcome(pooled: Learned, own: Learned, shown: Shown, success: bool, rule: Rule) -> None:
@@ -134,8 +154,10 @@ def _weights(levels: Sequence[Learned], trust: float) -> dict[str, float]:
         for name, shift in level.shift.items():
             weights[name] = weights.get(name, 0.0) + shift
     weights.pop(_DEFAULTS, None)
+    chances = {name: weight and _chance_of_use(levels, name) for name, weight in weights.items()}
     return {
-        name: round(weight and weight * _chance_of_use(levels, name), 4) for name, weight in weights.items()
+        name: round(weights[name] * chance, 4) if chance >= _LEAST_CHANCE else 0.0
+        for name, chance in chances.items()
     }
 
 

@@ -1,6 +1,7 @@
 """The periods of time that a text names, in English or in digits."""
 
 import calendar
+import math
 import re
 from collections.abc import Callable
 from datetime import date, timedelta
@@ -15,14 +16,18 @@ _MOST = 8
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _SEASONS = {"spring": 3, "summer": 6, "autumn": 9, "fall": 9, "winter": 12}
-_UNITS = {"day": 1, "week": 7, "weekend": 7, "month": 30, "year": 365}
-_COUNTS = {"a": 1, "one": 1, "two": 2, "couple": 2, "three": 3, "few": 3, "four": 4, "five": 5, "six": 6}
+_UNITS = {"day": 1, "week": 7, "weekend": 7, "fortnight": 14, "month": 30, "year": 365}
+_NUMBERS = "one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
+_COUNTS = {"a": 1, "couple": 2, "few": 3, "several": 5, "fourteen": 14, "twenty": 20, "thirty": 30} | {
+    name: number for number, name in enumerate(_NUMBERS, 1)
+}
 
 _MONTH = rf"(?P<month>{'|'.join(_MONTHS)}|(?:jan|feb|mar|apr|jun|jul|aug|sept?|oct|nov|dec)\.?)"
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
 _YEAR = r"(?P<year>(?:19|20)\d\d)"
 _UNIT = rf"(?P<unit>{'|'.join(_UNITS)})"
-_HINT = re.compile(rf"\d|day|night|week|month|year|morning|evening|{'|'.join([*_SEASONS, *_MONTHS])}")
+_COUNT = rf"(?P<count>\d{{1,3}}|{'|'.join(_COUNTS)})"
+_HINT = re.compile(rf"\d|day|night|week|month|year|hour|morning|evening|{'|'.join([*_SEASONS, *_MONTHS])}")
 
 
 def periods(text: str, now: float) -> list[Period]:
@@ -90,6 +95,16 @@ def _last_or_this(parts: dict[str, str], today: date) -> _Days:
     return monday + timedelta(5 if parts["unit"] == "weekend" else 0), monday + timedelta(6)
 
 
+def _up_to_today(parts: dict[str, str], today: date) -> _Days:
+    count = _COUNTS.get(parts["count"] or "a") or int(parts["count"])
+    days = math.ceil(count / 24) if parts["unit"] == "hour" else count * _UNITS[parts["unit"]]
+    return today - timedelta(days), today
+
+
+def _since(parts: dict[str, str], today: date) -> _Days:
+    return (_calendar if parts["month"] else _year)(parts, today)[0], today
+
+
 def _weekday(parts: dict[str, str], today: date) -> _Days:
     return (today - timedelta((today.weekday() - _WEEKDAYS.index(parts["weekday"]) - 1) % 7 + 1),) * 2
 
@@ -102,6 +117,7 @@ def _near(days: int) -> Callable[[dict[str, str], date], _Days]:
 _FORMS = [
     (re.compile(rf"(?<![a-z0-9]){pattern}(?![a-z0-9])"), read)
     for pattern, read in (
+        (rf"since (?:{_MONTH}(?! \d\d?\b)|(?=\d{{4}}(?![-/])))(?:,? ?{_YEAR})?", _since),
         (rf"{_YEAR}[-/年](?P<month>\d\d?)(?:[-/月](?P<day>\d\d?)(?:t[\d:]+)?)?", _calendar),
         (rf"{_DAY} (?:of )?{_MONTH}(?:,? ?{_YEAR})?", _calendar),
         (rf"{_MONTH} {_DAY}(?:(?:, ?| ){_YEAR})?", _calendar),
@@ -110,7 +126,12 @@ _FORMS = [
         (rf"(?P<season>{'|'.join(_SEASONS)}) (?:of )?{_YEAR}", _season),
         (rf"(?:last|this) (?P<season>{'|'.join(_SEASONS)})", _season),
         (rf"(?:(?:in|of|during|since|from|early|late|mid)[ -]{_YEAR})", _year),
-        (rf"(?P<count>\d{{1,3}}|{'|'.join(_COUNTS)}) (?:of )?{_UNIT}s? (?:ago|back)", _ago),
+        (rf"{_COUNT} (?:of )?{_UNIT}s? (?:ago|back)", _ago),
+        (
+            r"(?:the (?:past|last|previous) |(?:past|last) (?=\w+ (?:of )?\w+s\b))"
+            rf"(?:{_COUNT} (?:of )?)?(?P<unit>hour|day|week|fortnight|month|year)s?(?! of)",
+            _up_to_today,
+        ),
         (r"(?P<which>last|past|this|next) (?P<unit>week|weekend|month|year)", _last_or_this),
         (rf"(?:last|past|on) (?P<weekday>{'|'.join(_WEEKDAYS)})", _weekday),
         (r"(?:yesterday|last night)", _near(-1)),

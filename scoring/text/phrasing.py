@@ -10,6 +10,9 @@ _SENTENCE_START = re.compile(r"(?<=[.?!])\s+|(?<=[。？！])")
 # "Not" by itself, as in "file not found", rules nothing out.
 _EXCLUSION = re.compile(
     r"(?:(?:[,;—–(]| -|\bbut|\band) ?not (?!only|just|found|null|exist|sure|yet|\w+(?:ed|ing)\b)"
+    r"|[,;—–(] ?(?:e |ma |und |y |et |maar )?(?:non|nicht|niet|não|pas|no (?=el |l[ao]s? |cuando ))"
+    r" ?\b(?!-|solo|nur|seulement|só|trovat|gefunden)"
+    r"|\b(?:invece (?:di|che)|anziché|piuttosto che|anstatt|en (?:lugar|vez) de|au lieu de|plutôt que) "
     r"|\b(?:rather than|instead of|as opposed to|other than|apart from|aside from|except for|excluding) )"
     r"[^,.;?!)\n]+",
     re.IGNORECASE,

@@ -8,7 +8,8 @@ from functools import lru_cache
 import numpy as np
 import Stemmer
 
-from emotrace.scoring.text.english import IRREGULAR, STOP_WORDS
+from emotrace.scoring.text.english import IRREGULAR
+from emotrace.scoring.text.languages import ENGLISH, STOP_WORDS_OF
 from emotrace.scoring.vectors import Floats
 
 # Scripts whose words are not set apart by spaces: Thai, Lao, Myanmar, Khmer, kana, Han, Hangul.
@@ -21,7 +22,8 @@ _IS_UNSPACED = re.compile(rf"[{_UNSPACED}]")
 _NAME_BREAK = re.compile(r"[./:@]")
 _PART_BREAK = re.compile(r"[-./:@_]+")
 _INNER_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
-_ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u0640\u064b-\u0655]")
+# The Russian stemmer needs the mark that makes a letter of its own out of U+0438.
+_ACCENTS = re.compile("(?!(?<=[\u0418\u0438])\u0306)[\u0300-\u036f\u0591-\u05c7\u0640\u064b-\u0655]")
 _UNACCENTED = str.maketrans("øØłŁđĐı", "oOlLdDi")
 # Often all that keeps a text from the far quicker path for ASCII.
 _MARKS = (("’", "'"), *((mark, " ") for mark in "→…“”‘–—"))
@@ -37,7 +39,7 @@ _LONG = 3
 
 
 def terms(text: str) -> list[str]:
-    """Stems without accents or stop words; identifiers whole and in parts; unspaced scripts in pairs.
+    """English stems without accents or stop words; identifiers whole and in parts; unspaced scripts in pairs.
 
     >>> terms("She bought the cafés")
     ['buy', 'cafe']
@@ -76,10 +78,10 @@ def is_unspaced(token: str) -> bool:
     return _IS_UNSPACED.match(token) is not None
 
 
-def terms_of(token: str) -> tuple[str, ...]:
+def terms_of(token: str, language: str = ENGLISH) -> tuple[str, ...]:
     if is_unspaced(token):
         return tuple(_characters_and_pairs(token))
-    return (_remembered if len(token) <= _LONGEST else _word_terms)(token)
+    return (_remembered if len(token) <= _LONGEST else _word_terms)(token, language)
 
 
 def rarity(containing: Floats, total: float) -> Floats:
@@ -104,20 +106,22 @@ def _characters_and_pairs(run: str) -> list[str]:
     return found
 
 
-def _word_terms(token: str) -> tuple[str, ...]:
+def _word_terms(token: str, language: str) -> tuple[str, ...]:
     pieces = _PART_BREAK.split(token)
     inner = (word for piece in pieces for word in _INNER_BREAK.split(piece))
     words = [token, *_NAME_BREAK.split(token), *pieces, *inner]
     # In capitals, a stop word is a name: US, IT, WHO.
-    kept = (word for word in words if word.casefold() not in STOP_WORDS or (word.isupper() and len(word) > 1))
-    return tuple(dict.fromkeys(_stem(word.casefold()[:_LONGEST]) for word in kept if word))
+    common = STOP_WORDS_OF.get(language, ())
+    kept = (word for word in words if word.casefold() not in common or (word.isupper() and len(word) > 1))
+    return tuple(dict.fromkeys(_stem(word.casefold()[:_LONGEST], language) for word in kept if word))
 
 
-def _stem(word: str) -> str:
-    if not word.isalpha():
+def _stem(word: str, language: str) -> str:
+    if not word.isalpha() and word.isascii():
         return word
+    plain = IRREGULAR.get(word, word) if language == ENGLISH else word
     # A Stemmer is cheap to make and must not be shared between threads.
-    return str(Stemmer.Stemmer("english", 0).stemWord(IRREGULAR.get(word, word)))
+    return str(Stemmer.Stemmer(language, 0).stemWord(plain))
 
 
 _remembered = lru_cache(maxsize=12_000)(_word_terms)

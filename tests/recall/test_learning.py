@@ -162,3 +162,42 @@ def test_two_contexts_learn_different_weights_from_opposite_feedback(tenant):
     assert recency["audit"] < 0 < recency["briefing"]
     tenant.reset_weights()
     assert ask("audit", "outage")["hits"][0]["event"] == "outage new"
+
+
+@pytest.fixture
+def days(tenant):
+    note = {"subject": "log", "session": "s", "kind": "note"}
+    tenant.send(
+        [note | {"id": str(n), "time": f"2025-0{n}-01", "text": f"Entry {n}."} for n in range(1, 7)],
+        wait=True,
+    )
+    return tenant
+
+
+def test_a_blank_query_stays_newest_first_and_an_answer_names_its_weights(days):
+    for _ in range(8):
+        answer = days.recall("log", "entry")
+        days.feedback(
+            answer["recall_id"], [hit["id"] for hit in answer["hits"] if hit["event"] == "1"], wait=True
+        )
+    taught, blank, other = (
+        days.recall("log", "entry"),
+        days.recall("log"),
+        days.recall("log", "entry", context={"domain": "x"}),
+    )
+    assert taught["weights"]["recency"] < 0
+    assert [hit["event"] for hit in blank["hits"]] == list("654321")
+    assert [each["weights_from"] for each in (taught, other, blank)] == ["context", "tenant", "default"]
+    weights = days.weights()
+    assert weights["contexts"][taught["context"]["key"]]["weights"]["recency"] == taught["weights"]["recency"]
+    assert other["context"]["domain"] == "x"
+    assert all(0 < len(weights["signals"][name]) < 110 for name in [*weights["default"], "copy", "same_mood"])
+
+
+def test_feedback_sent_again_with_another_set_counts_the_recall_and_each_memory_once(days):
+    answer = days.recall("log", "entry")
+    one, two = (hit["id"] for hit in answer["hits"][-2:])
+    for useful in ([one], [one, two], [two], [], [two, one]):
+        days.feedback(answer["recall_id"], useful, wait=True)
+    assert days.weights()["tenant"]["observations"] == 1
+    assert {m["id"]: m["uses"] for m in days.memories("log")["memories"] if m["uses"]} == {one: 1, two: 1}

@@ -28,12 +28,14 @@ Answer with one JSON object and nothing else. Refer to memories by their numbers
    "norm_congruence": 0, "self_relevance": 0.5}}],
  "operations": [{{"operation": "update", "memories": [2], "text": "the corrected sentence"}}]}}
 Numbers are from 0 to 1, and norm_congruence from -1 to 1. An operation is update (one memory, with text),
-promote, demote, forget, or consolidate (several memories, with the text that replaces them)."""
+promote, demote, forget, consolidate (several memories, with the text that replaces them), or supersede
+(what is no longer true, and the later memory that replaces it)."""
 
 FIELDS = ("facts", "appraisals", "operations")
 EXTRACT = (
     "You keep an assistant's long-term memory. From the memories marked new, state the facts that will still "
-    "matter later, and appraise those that carry feeling. If they correct an older fact, change it. "
+    "matter later, and appraise those that carry feeling. Update an older fact that was wrong, "
+    "and supersede one that has changed. "
 ) + _FORM
 REFLECT = (
     "You keep an assistant's long-term memory. Read these recent memories, and state as facts at most three "

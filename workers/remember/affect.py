@@ -6,12 +6,12 @@ from typing import Protocol
 
 import numpy as np
 
-from emotrace.schemas.stored.affect import Imprint
+from emotrace.schemas.stored.affect import Deferred, Imprint
 from emotrace.schemas.stored.memories import Memory
-from emotrace.scoring.affect import appraisal, links, reconsolidation
+from emotrace.scoring.affect import links, reconsolidation
 from emotrace.scoring.affect.decay import rehearse
 from emotrace.scoring.affect.emotions import nearest_emotion
-from emotrace.scoring.affect.mood import CHARGED, charge, pad
+from emotrace.scoring.affect.mood import pad
 from emotrace.scoring.affect.stamp import felt, stamp
 from emotrace.scoring.affect.window import Window
 from emotrace.scoring.vectors import Floats, Numbers, stored_rows
@@ -30,17 +30,17 @@ class HeldMemories(Protocol):
 
 
 class AffectModel:
-    """Changes the window's `mind` in place, and assigns to `memories` each one that it adds or changes."""
+    """Changes the window's state in place, and assigns to `memories` each one that it adds or changes."""
 
     def __init__(self, window: Window, memories: HeldMemories, on: frozenset[str]) -> None:
-        self._mind = window.affect_state
+        self._state = window.affect_state
         self._memories = memories
         self._window = window
         self._on = on
 
     def write(self, memory: Memory, fill: Fill | None = None) -> None:
         """Store a new message or note. One with no vectors gets them from `fill`, once it is stamped."""
-        affect_state, window = self._mind, self._window
+        affect_state, window = self._state, self._window
         affect_state.order += 1
         affect_state.latest = max(affect_state.latest, memory.moment)
         affect_state.arrived = memory.arrived
@@ -53,24 +53,21 @@ class AffectModel:
         cosines = window.cosines(memory)
         nearest = int(cosines.argmax())
 
-        self._associate(memory, imprint, previous, cosines)
-        if "appraisal" in self._on and memory.affect is not None:
-            closest = float(cosines[nearest])
-            imprint.appraisal = appraisal.appraise(
-                memory.text, pad(memory.affect), memory.importance, closest
-            )
+        imprint.deferred = Deferred.LINKS * ("links" in self._on) | Deferred.APPRAISAL * (
+            "appraisal" in self._on and memory.affect is not None
+        )
+        if "contradictions" in self._on:
+            imprint.contradicts = contradicted_in(window, memory, cosines)
         if "separation" in self._on and cosines[nearest] > reconsolidation.LOOK_ALIKE:
             self._separate(self._memories[window.ids[nearest]], memory)
         self._memories[memory.id] = memory
         window.add(memory)
         if affect_state.labile and felt(memory):
             self._reconsolidate(memory)
-        if imprint.appraisal and felt(memory):
-            self._look_back(memory)
 
     def confirm(self, ids: Sequence[str], query: Floats | None, arrived: float) -> None:
         """Feedback says that these memories were useful for a query, which may have had no text."""
-        affect_state = self._mind
+        affect_state = self._state
         useful = [self._memories[id] for id in dict.fromkeys(ids) if id in self._memories]
         # The subject's own time, which is not the clock's where its events carry old times.
         moment = affect_state.latest + max(0.0, arrived - affect_state.arrived)
@@ -91,28 +88,21 @@ class AffectModel:
         for memory in useful:
             self._changed(memory)
 
-    def _associate(self, memory: Memory, imprint: Imprint, previous: Memory | None, cosines: Numbers) -> None:
-        contrast, contradicts = links.opposite(pad(memory.affect)[0], cosines, self._window) or (None, False)
-        if "links" in self._on:
-            imprint.links = links.links_for(memory, previous, cosines, self._window, contrast)
-        if "contradictions" in self._on and contrast is not None and contradicts:
-            imprint.contradicts = self._window.ids[contrast]
-
     def _separate(self, older: Memory, newer: Memory) -> None:
         if older.text.strip().casefold() != newer.text.strip().casefold():
             row = reconsolidation.separated(
-                self._window.row(older), self._window.row(newer), self._mind.order
+                self._window.row(older), self._window.row(newer), self._state.order
             )
             older.vectors = row.tobytes() + older.vectors[len(row) :]
             self._changed(older)
 
     def _reconsolidate(self, new: Memory) -> None:
         """The first thing felt about a memory soon after its recall can change how it feels."""
-        for id, until in list(self._mind.labile.items()):
+        for id, until in list(self._state.labile.items()):
             old = self._memories[id]
-            if new.arrived <= until and self._window.beside(old, [new.id])[0][0] < _REMINDS:
+            if new.arrived <= until and self._window.cosine(old, new.id) < _REMINDS:
                 continue
-            del self._mind.labile[id]
+            del self._state.labile[id]
             # An estimate never overrides a label.
             allowed = new.arrived <= until and (new.supplied or not old.supplied)
             if allowed and old.affect and old.imprint and new.affect:
@@ -123,20 +113,14 @@ class AffectModel:
                     old.emotion = old.emotion if old.supplied else nearest_emotion(affect)
                     self._changed(old)
 
-    def _look_back(self, new: Memory) -> None:
-        awaiting = self._mind.awaiting
-        awaiting.append(new.id)
-        if len(awaiting) <= appraisal.HINDSIGHT:
-            return
-        old = self._memories[awaiting.pop(0)]
-        if old.imprint and old.imprint.appraisal and charge(pad(old.affect)) >= CHARGED:
-            sequel = self._window.beside(old, awaiting)
-            old.imprint.appraisal = appraisal.refine(old.imprint.appraisal, sequel)
-            self._memories[old.id] = old
-
     def _changed(self, memory: Memory) -> None:
         self._memories[memory.id] = memory
         self._window.refresh(memory)
+
+
+def contradicted_in(window: Window, memory: Memory, cosines: Numbers) -> str:
+    slot = links.contradicted(pad(memory.affect)[0], cosines, window.points)
+    return "" if slot is None else window.ids[slot]
 
 
 def _drift(memory: Memory, query: Floats, uses: int) -> None:

@@ -13,8 +13,10 @@ from emotrace.schemas.stored.memories import Memory, memory_id
 from emotrace.scoring.affect.vividness import importance_of
 from emotrace.store.memories import SubjectMemories, encode, session_part
 from emotrace.store.parts import block_part, decode_version, version_part
+from emotrace.workers.remember import goals
 from emotrace.workers.remember.labelling import label
 from emotrace.workers.remember.subject import Subject
+from emotrace.workers.remember.validity import mark_update, stated_fact, superseded, with_validity
 from emotrace.workers.runtime.stage import Resources
 
 _IMPORTANCE_STEPS = {"promote": 0.25, "demote": -0.25}
@@ -60,6 +62,9 @@ class Editor:
     def _edit(self, edit: Edit, memories: list[Memory]) -> None:
         if len(memories) < len(edit.memories):
             return
+        if edit.operation in ("supersede", "set_validity"):
+            self._date(edit, memories)
+            return
         successor = ""
         if edit.operation == "consolidate":
             text = edit.text or clip("\n".join(dict.fromkeys(m.text for m in memories)), limits.TEXT_CHARS)
@@ -72,11 +77,34 @@ class Editor:
         elif edit.operation == "update":
             for memory in memories:
                 labels = {} if memory.supplied else {"affect": None, "emotion": ""}
-                self._store(replace(memory, text=edit.text, vectors=b"", **labels))
+                self._store(replace(memory, text=edit.text, vectors=b"", edited=True, **labels))
+            self._subject.follow_corrections(memories)
         else:
             for memory in memories:
                 importance = min(1.0, max(0.0, importance_of(memory) + _IMPORTANCE_STEPS[edit.operation]))
                 self._subject.restore(replace(memory, importance=importance))
+        if edit.operation in ("update", "forget"):
+            goals.requote(self._memories, memories, self._resources.vectorizer.fill)
+
+    def _date(self, edit: Edit, memories: list[Memory]) -> None:
+        """A model names its memories in no order, and may only say that the latest replaces the others."""
+        if self._item.author == "model":
+            memories.sort(key=lambda memory: (memory.moment, memory.position))
+            if edit.operation != "supersede" or len(memories) < 2:
+                return
+        if edit.operation == "set_validity":
+            self._archive(edit, memories)
+            changed = [with_validity(memory, edit.valid_from, edit.valid_until) for memory in memories]
+        elif edit.text.strip() and self._item.author == "caller":
+            stated = stated_fact(edit, memories[-1], self._arrived)
+            self._archive(edit, memories, stated.id)
+            self._store(stated)
+            changed = superseded(memories, stated, edit.valid_from)
+        else:
+            self._archive(edit, memories)
+            changed = superseded(memories[:-1], memories[-1], edit.valid_from)
+        for memory in changed:
+            self._subject.restore(memory)
 
     def _restore(self, edit: Edit) -> None:
         """Put back what a revision changed. That is a revision too, so nothing later is lost to it."""
@@ -88,6 +116,9 @@ class Editor:
         for name, version in zip(names, versions, strict=True):
             self._memories.put_part(name, None)
             self._store(version.memory)
+        restored = [version.memory for version in versions]
+        self._subject.follow_corrections(restored)
+        goals.requote(self._memories, restored, self._resources.vectorizer.fill)
 
     def _archive(self, edit: Edit, memories: list[Memory], successor: str = "") -> None:
         for memory in memories:
@@ -101,6 +132,7 @@ class Editor:
         self._subject.rebuild_after_erasure(self._memories.remove(ids), (), expired=False)
 
     def _store(self, memory: Memory) -> None:
+        mark_update(memory)
         if not self._resources.embedder.reads_prefixes:
             self._resources.vectorizer.fill([memory])
         if self._subject.settings.emotional:

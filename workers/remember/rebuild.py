@@ -4,11 +4,11 @@ from collections.abc import Collection, Container, Sequence
 
 import msgspec
 
-from emotrace.schemas.stored.affect import Feeling, Imprint, Origin, SubjectAffect
+from emotrace.schemas.stored.affect import Deferred, Feeling, Imprint, Origin, SubjectAffect
 from emotrace.schemas.stored.memories import Memory
-from emotrace.scoring.affect.appraisal import HINDSIGHT
-from emotrace.scoring.affect.stamp import felt, later, stamp
-from emotrace.scoring.affect.window import take_slot
+from emotrace.scoring.affect.stamp import later, stamp
+from emotrace.scoring.affect.window import Window, take_slot
+from emotrace.workers.remember.affect import contradicted_in
 
 _MOST_ORIGINS = 100
 
@@ -22,8 +22,6 @@ def affect_of(memories: Sequence[Memory]) -> SubjectAffect:
         affect_state.latest = max(affect_state.latest, memory.moment)
         affect_state.arrived = memory.arrived
         take_slot(affect_state, memory)
-        if imprint.appraisal and felt(memory):
-            affect_state.awaiting = [*affect_state.awaiting, memory.id][-HINDSIGHT:]
     return affect_state
 
 
@@ -62,6 +60,27 @@ def unfeel(memories: Sequence[Memory], erased: Collection[Memory], on: Container
                 memory.imprint = fresh
                 changed.append(memory)
         last_in[memory.session] = memory
+    return changed
+
+
+def reassociate(
+    memories: Sequence[Memory], corrected: Container[str], on: Container[str], dimensions: int
+) -> list[Memory]:
+    """Drop what was stored of the old texts, and look for contradictions anew. Returns those changed."""
+    window, changed, reached = Window(SubjectAffect(), {}, dimensions), [], False
+    for memory, imprint in _in_order(memories):
+        fresh = msgspec.structs.replace(imprint)
+        if memory.id in corrected:
+            reached, fresh.appraisal = True, None
+            fresh.deferred |= Deferred.APPRAISAL * (imprint.appraisal is not None)
+        if reached and "contradictions" in on:
+            fresh.contradicts = contradicted_in(window, memory, window.cosines(memory))
+        elif memory.id in corrected or imprint.contradicts in corrected:
+            fresh.contradicts = ""
+        if fresh != imprint:
+            memory.imprint = fresh
+            changed.append(memory)
+        window.add(memory)
     return changed
 
 

@@ -24,6 +24,7 @@ from emotrace.store.tenants import read_settings
 from emotrace.streams.topics import partition_of
 from emotrace.workers.remember import editing, retention
 from emotrace.workers.remember.labelling import label
+from emotrace.workers.remember.languages import warn_of_language
 from emotrace.workers.remember.subject import SPOKEN, Subject
 from emotrace.workers.runtime.arcs import complete_arcs
 from emotrace.workers.runtime.dead_letters import purge_quoting
@@ -84,6 +85,7 @@ class Remember(Stage):
         waiting = set(map(id, to_label)) if embedder.reads_prefixes else ()
         self.resources.vectorizer.fill([memory for memory in memories if id(memory) not in waiting])
         label(to_label, embedder)
+        warn_of_language((memory for memory in memories if memory.kind in SPOKEN), embedder)
 
     def _take(
         self, subject: Subject, entry: Entry, item: _Item, memories: list[Memory], effects: Effects

@@ -14,8 +14,9 @@ from emotrace.scoring.affect.consolidation import consolidate, slack
 from emotrace.scoring.affect.stamp import mechanisms_on
 from emotrace.scoring.affect.window import Window
 from emotrace.store.memories import SubjectMemories, encode, session_part
-from emotrace.workers.remember import distress, rebuild
+from emotrace.workers.remember import distress, goals, rebuild
 from emotrace.workers.remember.affect import AffectModel, Fill
+from emotrace.workers.remember.validity import mark_update
 
 SPOKEN = ("message", "note")
 
@@ -36,11 +37,10 @@ class Subject:
 
     def prefetch(self, memories: Sequence[Memory]) -> None:
         """Read in one round trip most of what writing these will need."""
-        wanted = [memory.id for memory in memories]
+        wanted = [memory.id for memory in memories] + [goals.goal_id(m) for m in memories if m.goal_event]
         if window := self.window:
             sessions = dict.fromkeys(memory.session for memory in memories)
             wanted += [
-                *window.affect_state.awaiting,
                 *window.affect_state.labile,
                 *filter(None, map(window.last_in, sessions)),
             ]
@@ -50,9 +50,13 @@ class Subject:
         """Store a draft. Returns the alert that it raised or cleared; `escalated` is `Draft.escalated`."""
         earlier = self.store.get(memory.id)
         if memory.kind not in SPOKEN:
+            if memory.goal_event:
+                memory = goals.with_edited_goal(self.store, memory)
+                fill([memory])
             memory.imprint = earlier.imprint if earlier else None
             self.store[memory.id] = memory
         elif earlier is None:
+            mark_update(memory)
             window = self._open()
             AffectModel(window, self.store, self._on).write(memory, fill)
             if escalated:
@@ -100,6 +104,15 @@ class Subject:
         self.store.update(rebuild.unfeel(kept, erased, self._on))
         self._rebuild(kept)
 
+    def follow_corrections(self, memories: Collection[Memory]) -> None:
+        """Call it after the text of these has changed, so that what they made the subject feel does too."""
+        if any(memory.imprint and memory.imprint.order for memory in memories):
+            kept = self.store.load_all()
+            self.store.update(rebuild.unfeel(kept, memories, self._on))
+            ids = {memory.id for memory in memories}
+            self.store.update(rebuild.reassociate(kept, ids, self._on, self._dimensions))
+            self._rebuild(kept)
+
     def restore(self, memory: Memory) -> None:
         """Store an imported memory as it is."""
         self.store[memory.id] = memory
@@ -134,9 +147,9 @@ class Subject:
         return affect_state
 
     def _window_of(self, affect_state: SubjectAffect) -> Window:
-        named = filter(None, [*affect_state.recent, *affect_state.awaiting, *affect_state.labile])
+        named = filter(None, [*affect_state.recent, *affect_state.labile])
         held = {memory.id: memory for memory in self.store.load(named)}
         affect_state.recent = [id if id in held else "" for id in affect_state.recent]
-        affect_state.awaiting = [id for id in affect_state.awaiting if id in held]
+        affect_state.awaiting = []
         affect_state.labile = {id: until for id, until in affect_state.labile.items() if id in held}
         return Window(affect_state, held, self._dimensions)

@@ -70,6 +70,15 @@ class Labels:
         return same
 
 
+def json_label(value: Any) -> str:
+    """The same for values that are equal as JSON: 1 is 1.0, and neither is "1" or true."""
+    if isinstance(value, dict):
+        return repr(sorted((key, json_label(each)) for key, each in value.items()))
+    if isinstance(value, list):
+        return repr(("list", *map(json_label, value)))
+    return repr(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
 def highest(values: NDArray[Any], count: int, tiebreak: NDArray[Any]) -> Rows:
     """Where the `count` highest values are, in no order. The higher `tiebreak` settles a tie."""
     if len(values) <= count:

@@ -7,7 +7,7 @@ import simsimd
 from numpy.typing import NDArray
 
 from emotrace.recall.index.columns import Column, Mask, Rows
-from emotrace.scoring.vectors import Floats, Int8s, quantize, stored_rows
+from emotrace.scoring.vectors import Floats, Int8s, Numbers, quantize, stored_rows
 
 _SUM_SCALE = 2**15
 
@@ -78,6 +78,14 @@ class Embeddings:
         wanted = np.repeat(starts[rows] - offsets, counts) + np.arange(counts.sum())
         cosines = _cosines(vector, passages.take(wanted, axis=0), inverse_norms[wanted])
         return np.maximum.reduceat(cosines, offsets)
+
+    def first_cosines(self, row: int, rows: Rows) -> Numbers:
+        """Between first passages. The products are whole numbers, so every machine agrees."""
+        own, others = self._starts.values[row], self._starts.values[rows]
+        passages, scales = self._passages.values, self._inverse_norms.values
+        products = np.asarray(simsimd.cdist(passages[own : own + 1], passages.take(others, axis=0), "dot"))
+        cosines: Numbers = products[0] * scales[others] * scales[own]
+        return cosines
 
     def roughly_nearest(self, vector: Floats, allowed: Mask, count: int) -> Rows:
         """The rows of the `count` or more passages whose signs best agree with the vector's."""

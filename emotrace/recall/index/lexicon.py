@@ -9,7 +9,8 @@ import numpy as np
 
 from emotrace.recall.index.columns import Column, Rows
 from emotrace.scoring.text.hashes import pair_hashes, root_hashes
-from emotrace.scoring.text.words import rarity, saturated, terms, terms_of, tokens
+from emotrace.scoring.text.languages import language_of
+from emotrace.scoring.text.words import rarity, saturated, terms_of, tokens
 from emotrace.scoring.vectors import Floats
 
 # A row, and how often the term is in it.
@@ -41,6 +42,7 @@ class Lexicon:
         # For each row; see `scoring/text/hashes.py`.
         self.pairs: list[bytes] = []
         self.roots: list[bytes] = []
+        self._languages: Counter[str] = Counter()
         self._texts = 0
         self._words = 0
         self._entries = 0
@@ -61,7 +63,9 @@ class Lexicon:
     def add(self, text: str) -> None:
         """Take the text of the next row."""
         row, words = self._lengths.size, tokens(text)
-        found = [term for word in words for term in terms_of(word)]
+        language = language_of(words)
+        found = [term for word in words for term in terms_of(word, language)]
+        self._languages[language] += 1
         counts = Counter(found)
         for term, count in counts.items():
             self._postings.setdefault(term, bytearray()).extend(_POSTING.pack(row, count))
@@ -74,7 +78,10 @@ class Lexicon:
         self._entries += len(counts)
 
     def drop(self, row: int, text: str) -> None:
-        found = terms(text)
+        words = tokens(text)
+        language = language_of(words)
+        found = [term for word in words for term in terms_of(word, language)]
+        self._languages -= Counter([language])
         for term in set(found):
             self._containing[term] -= 1
             if not self._containing[term]:
@@ -82,6 +89,17 @@ class Lexicon:
         self._lengths.set(row, np.nan)
         self._texts -= 1
         self._words -= len(found)
+
+    def terms(self, query: str) -> list[str]:
+        """Stems in the query's language, and in those of the texts: a few words do not show theirs."""
+        words = tokens(query)
+        language = language_of(words)
+        others, found = sorted(self._languages.keys() - {language}), []
+        for word in words:
+            own = terms_of(word, language)
+            held = [t for other in others if own for t in terms_of(word, other) if t in self and t not in own]
+            found += dict.fromkeys([*(term for term in own if term in self or not held), *held])
+        return found
 
     def __contains__(self, term: str) -> bool:
         return term in self._postings

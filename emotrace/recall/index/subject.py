@@ -3,14 +3,16 @@
 import hashlib
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import TypeVar, cast
 
 import numpy as np
 
 from emotrace.recall.index.arcs import Arcs
-from emotrace.recall.index.columns import Column, Labels, Rows
+from emotrace.recall.index.columns import Column, Labels, Rows, json_label
 from emotrace.recall.index.embeddings import Embeddings
 from emotrace.recall.index.lexicon import Lexicon
+from emotrace.recall.index.validity import End, Validity
 from emotrace.schemas.stored.memories import Arc, Memory
 from emotrace.scoring.vectors import Floats, Numbers
 
@@ -20,8 +22,10 @@ Labeller = Callable[[Memory], str | None]
 
 NO_ROW = -1
 _BYTES_A_MEMORY = 1_100
+_BYTES_SETTLED = 500
 _DEAD_ROWS_IGNORED = 256
 _ADDED_AT_ONCE = 1_000
+_METADATA_KEYS = 8
 
 
 class SubjectIndex:
@@ -29,6 +33,7 @@ class SubjectIndex:
 
     def __init__(self, dimensions: int) -> None:
         self.dimensions = dimensions
+        self._validity = Validity()
         self._clear()
 
     def _clear(self) -> None:
@@ -42,7 +47,10 @@ class SubjectIndex:
         self._turns: dict[tuple[str, int], int] = {}
         self._measures: dict[Measure, Column[np.float64]] = {}
         self._labels: dict[Labeller, Labels] = {}
+        self._by_key: dict[str, Labeller] = {}
         self._derived: dict[object, object] = {}
+        self._settled: dict[tuple[object, str], object] = {}
+        self._last_order = 0
         self._content_bytes = 0
 
     def __len__(self) -> int:
@@ -54,14 +62,18 @@ class SubjectIndex:
     @property
     def nbytes(self) -> int:
         parts = self.embeddings.nbytes + self.lexicon.nbytes + self.arcs.nbytes + self._content_bytes
+        parts += len(self._settled) * _BYTES_SETTLED
         return parts + len(self.memories) * (_BYTES_A_MEMORY + 12 * (len(self._measures) + len(self._labels)))
 
     def put(self, memories: Sequence[Memory]) -> None:
         """Add memories, or replace those with the same ids."""
         new = []
         for memory in {memory.id: memory for memory in memories}.values():
+            self._validity.put(memory, self.get(memory.id))
             row = self.rows.get(memory.id)
             if row is not None and _placing(self.at(row)) == _placing(memory):
+                if self.at(row).affect != memory.affect:
+                    self._settled.clear()
                 self.memories[row] = memory
                 self._read(row, memory)
                 continue
@@ -74,6 +86,7 @@ class SubjectIndex:
     def remove(self, ids: Iterable[str]) -> None:
         for id_ in ids:
             if id_ in self.rows:
+                self._validity.remove(self.at(self.rows[id_]))
                 self._drop(self.rows[id_])
         self._compact()
 
@@ -118,11 +131,25 @@ class SubjectIndex:
             self._labels[labeller] = labels
         return self._labels[labeller]
 
+    def metadata(self, key: str) -> Labels:
+        """The `json_label` of each row's value under a key. Only the keys asked for lately are kept up."""
+        labeller = self._by_key.pop(key, None) or partial(_metadata, key)
+        self._by_key[key] = labeller
+        if len(self._by_key) > _METADATA_KEYS:
+            del self._labels[self._by_key.pop(next(iter(self._by_key)))]
+        return self.labels(labeller)
+
     def derived(self, derive: Callable[["SubjectIndex"], T]) -> T:
         """What a function makes of the memories as a whole, kept until one of them changes."""
         if derive not in self._derived:
             self._derived[derive] = derive(self)
         return cast(T, self._derived[derive])
+
+    def settled(self, derive: Callable[["SubjectIndex", Memory], T], memory: Memory) -> T:
+        """What a function makes of a message or note and those before it, kept while new ones only follow."""
+        if (derive, memory.id) not in self._settled:
+            self._settled[derive, memory.id] = derive(self, memory)
+        return cast(T, self._settled[derive, memory.id])
 
     @property
     def sessions(self) -> Rows:
@@ -133,6 +160,11 @@ class SubjectIndex:
     def beside(self) -> Rows:
         """For each message, the rows of the messages before and after it in its session, or NO_ROW."""
         return self._beside.values
+
+    @property
+    def ends(self) -> dict[str, End]:
+        """For each memory that has stopped being true, by its id: when, and what replaced it."""
+        return self._validity.ends(self)
 
     @property
     def has_messages(self) -> bool:
@@ -171,6 +203,10 @@ class SubjectIndex:
         self.lexicon.add(memory.text)
         self.rows[memory.id] = row
         self._content_bytes += _size(memory)
+        if order := memory.imprint and memory.imprint.order:
+            if order <= self._last_order:
+                self._settled.clear()
+            self._last_order = max(self._last_order, order)
         if memory.kind == "message":
             self._turns[memory.session, memory.turn] = row
             for side, step in enumerate((-1, 1)):
@@ -185,6 +221,8 @@ class SubjectIndex:
         self.memories[row] = None
         del self.rows[memory.id]
         self._content_bytes -= _size(memory)
+        if memory.imprint and memory.imprint.order:
+            self._settled.clear()
         self._read(row, None)
         if self._turns.get((memory.session, memory.turn)) == row:
             del self._turns[memory.session, memory.turn]
@@ -225,6 +263,10 @@ def _placing(memory: Memory) -> tuple[object, ...]:
 def _size(memory: Memory) -> int:
     metadata = len(repr(memory.metadata)) * 3 if memory.metadata else 0
     return len(memory.text) * (2 if memory.steps else 1) + len(memory.vectors) + metadata
+
+
+def _metadata(key: str, memory: Memory) -> str | None:
+    return json_label(memory.metadata[key]) if memory.metadata and key in memory.metadata else None
 
 
 def _moment(memory: Memory) -> float:

@@ -1,7 +1,22 @@
-"""Every signal that `auto` weighs. A new one is a function and a line here; its weight starts at zero."""
+"""Every signal that `auto` weighs. A new one is a function and a line here; its weight starts at zero.
+
+The first line of its docstring is its description in `GET /v1/weights`.
+"""
 
 from emotrace.recall.candidates import Signal
-from emotrace.recall.signals import affect, dates, meaning, people, priors, session, spaces, turns, words
+from emotrace.recall.signals import (
+    affect,
+    assistant,
+    dates,
+    meaning,
+    people,
+    priors,
+    session,
+    spaces,
+    standing,
+    turns,
+    words,
+)
 from emotrace.recall.signals.affective import AFFECTIVE_SIGNALS
 from emotrace.recall.signals.importance import importance
 
@@ -23,6 +38,20 @@ SIGNALS: dict[str, Signal] = {
     "nearby_words": turns.nearby_words,
     "answer_meaning": turns.answer_meaning,
     "answer_words": turns.answer_words,
+    "assistant": assistant.assistant,
+    "long_answer": assistant.long_answer,
+    "assistant_asked": assistant.assistant_asked,
+    "both_asked": assistant.both_asked,
+    "repeats_user": assistant.repeats_user,
+    "only_assistant": assistant.only_assistant,
+    "first_mention": assistant.first_mention,
+    "prompt_meaning": assistant.prompt_meaning,
+    "reply_meaning": assistant.reply_meaning,
+    "reply_words": assistant.reply_words,
+    "instruction": standing.instruction,
+    "instruction_for_request": standing.instruction_for_request,
+    "preference": standing.preference,
+    "change": standing.change,
     "session_meaning": session.session_meaning,
     "session_topic": session.session_topic,
     "session_words": session.session_words,

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from emotrace.recall.affect.measures import AFFECT
 from emotrace.recall.candidates import Candidates
-from emotrace.recall.measures import AFFECT
 from emotrace.schemas.stored.memories import Memory
 from emotrace.scoring.vectors import Numbers
 
@@ -13,13 +13,13 @@ _BY_CHANCE = 0.35
 
 
 def supplied_affect(found: Candidates) -> Numbers | None:
-    """Where both the caller and the memory's producer gave the affect."""
+    """How near its affect is to the request's, where its producer labelled it."""
     closeness = _closeness(found) if found.query.affect_supplied else None
     return None if closeness is None else closeness * found.column(_supplied)
 
 
 def estimated_affect(found: Candidates) -> Numbers | None:
-    """Where either was estimated from text."""
+    """How near its affect is to the request's, where it was estimated from the text."""
     closeness = _closeness(found)
     return (
         None if closeness is None else closeness * (1 - found.column(_supplied) * found.query.affect_supplied)

@@ -1,11 +1,10 @@
 """Each affective mechanism as a signal. None is a prior: `auto` learns its weight, and so its sign."""
 
 from collections.abc import Sequence
-from functools import partial
 
 import numpy as np
 
-from emotrace.recall import measures
+from emotrace.recall.affect import measures
 from emotrace.recall.candidates import Candidates, Signal
 from emotrace.recall.index.subject import Measure
 from emotrace.recall.signals.resonance import resonance
@@ -18,10 +17,12 @@ _HEIGHTS = {"rising": 0.5, "climax": 1.0, "falling": 0.5}
 
 
 def strength(found: Candidates) -> Numbers:
+    """What is left of it by power-law decay, which arousal and use slow."""
     return measures.strengths(found.index, found.rows, found.search.latest)
 
 
 def vividness(found: Candidates) -> Numbers:
+    """Its importance, faded by its age."""
     return measures.vividnesses(found.index, found.rows, found.search.latest)
 
 
@@ -87,8 +88,32 @@ def contradicted(found: Candidates) -> Numbers | None:
     return live[[targets.numbers.get(index.at(row).id, 0) for row in found.rows.tolist()]]
 
 
-def _stored(name: str, found: Candidates) -> Numbers | None:
-    values = measures.known(found.column(measures.STORED[name]))
+def valence(found: Candidates) -> Numbers | None:
+    """How pleasant it is, from -1 to 1."""
+    return _unless_zero(found.column(measures.STORED["valence"]))
+
+
+def novelty(found: Candidates) -> Numbers | None:
+    """How unlike the recent memories before it it was."""
+    return _appraised("novelty", found)
+
+
+def goal_relevance(found: Candidates) -> Numbers | None:
+    """How much it mattered: its importance or intensity, and whether the talk stayed on it."""
+    return _appraised("goal_relevance", found)
+
+
+def self_relevance(found: Candidates) -> Numbers | None:
+    """How much its speaker speaks of themselves."""
+    return _appraised("self_relevance", found)
+
+
+def _appraised(check: str, found: Candidates) -> Numbers | None:
+    return _unless_zero(measures.appraised(found.index, found.rows, check))
+
+
+def _unless_zero(values: Numbers) -> Numbers | None:
+    values = measures.known(values)
     return values if values.any() else None
 
 
@@ -103,7 +128,10 @@ def _asked(found: Candidates, layer: str) -> Pad:
 
 
 AFFECTIVE_SIGNALS: dict[str, Signal] = {
-    **{name: partial(_stored, name) for name in ("valence", "novelty", "goal_relevance", "self_relevance")},
+    "valence": valence,
+    "novelty": novelty,
+    "goal_relevance": goal_relevance,
+    "self_relevance": self_relevance,
     "congruence": congruence,
     "momentum": momentum,
     "transition": transition,
@@ -114,3 +142,5 @@ AFFECTIVE_SIGNALS: dict[str, Signal] = {
     "resonance": resonance,
     "contradicted": contradicted,
 }
+# These need links or appraisals worked out. While they have no weight, only feedback asks for them.
+ON_DEMAND = ("novelty", "goal_relevance", "self_relevance", "resonance")

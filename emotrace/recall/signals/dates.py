@@ -23,11 +23,12 @@ _TIME_WORD = re.compile(
 
 
 def recency(found: Candidates) -> Numbers:
+    """How recent it is, counted from the subject's latest memory: a half at 30 days."""
     return hyperbolic(found.ages, _RECENT_DAYS)
 
 
 def period(found: Candidates) -> Numbers | None:
-    """1 within a period that the query names. It fades slowly afterwards, since things are told late."""
+    """Made in a period that the query names, or soon after, since things are told late."""
     if not found.search.periods:
         return None
     starts, ends = np.array(found.search.periods).T[:, :, None]
@@ -38,7 +39,7 @@ def period(found: Candidates) -> Numbers | None:
 
 
 def period_told(found: Candidates) -> Numbers | None:
-    """1 if it speaks of such a period, by date or as "last Friday", and not of a far longer one."""
+    """It speaks of a period that the query names, by date or as "last Friday" does."""
     if not found.search.periods:
         return None
     starts, ends = np.array(found.search.periods).T[:, :, None]
@@ -49,7 +50,7 @@ def period_told(found: Candidates) -> Numbers | None:
 
 
 def tells_when(found: Candidates) -> Numbers | None:
-    """For a query that asks when, whether the memory has a word of time."""
+    """It has a word of time, where the query asks when."""
     search = found.search
     return found.column(_has_time_word) if _ASKS_WHEN.search(search.last_turn or search.text) else None
 

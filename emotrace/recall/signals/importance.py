@@ -6,7 +6,7 @@ from emotrace.scoring.vectors import Numbers
 
 
 def importance(found: Candidates) -> Numbers | None:
-    """From -1 to 1; 0 where none was given."""
+    """The importance that it was given, or promoted or demoted to, from -1 to 1."""
     values = found.column(_centred)
     return values if values.any() else None
 

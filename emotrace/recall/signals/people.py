@@ -35,7 +35,7 @@ def said_by_named(found: Candidates) -> Floats | None:
 
 
 def people(found: Candidates) -> Floats | None:
-    """The names of a long query that the memory has, by how often they come up; `words` dilutes them."""
+    """The names in a long query that it has, by how often they come up."""
     search = found.search
     if not search.long_text:
         return None

@@ -1,6 +1,7 @@
 """How much a message is likely to tell, whatever the query: much of a conversation is small talk.
 
 Each is 0 for the other kinds of memory and for an ordinary statement. None applies to a query without text.
+Beside an assistant's long answers only `impersonal` does: people tell it things in the course of asking.
 """
 
 import re
@@ -18,25 +19,27 @@ _FIRST_PERSON = re.compile(r"\b(?:I|[Mm]y|me|[Ww]e|[Oo]ur)\b")
 
 
 def length(found: Candidates) -> Numbers | None:
-    """The log of its length over the subject's average, within -1.5 and 0.5."""
+    """How long a message is, against the subject's average."""
     if not _applies(found):
         return None
     lexicon = found.index.lexicon
     ratios = np.log((lexicon.lengths[found.rows] + 2) / (lexicon.mean_length + 2))
-    return found.column(_is_message) * np.asarray(ratios.clip(-1.5, 0.5), np.float64)
+    values: Numbers = found.column(_is_message) * ratios.clip(-1.5, 0.5) * found.among_equals
+    return values
 
 
 def details(found: Candidates) -> Numbers | None:
-    """Names, numbers and quotations in it."""
-    return found.column(_details) if _applies(found) else None
+    """Names, numbers and quotations in a message."""
+    return found.column(_details) * found.among_equals if _applies(found) else None
 
 
 def question(found: Candidates) -> Numbers | None:
-    return found.column(asks) if _applies(found) else None
+    """A message that asks something, unless it asks an assistant."""
+    return found.column(asks) * found.among_equals if _applies(found) else None
 
 
 def impersonal(found: Candidates) -> Numbers | None:
-    """1 if its speaker says nothing of themselves."""
+    """A message in which the speaker says nothing of themselves."""
     return found.column(_impersonal) if _applies(found) else None
 
 

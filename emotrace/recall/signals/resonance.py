@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from emotrace.recall.affect.associations import links_of
 from emotrace.recall.candidates import Candidates
 from emotrace.recall.index.columns import Rows, highest
 from emotrace.recall.index.subject import SubjectIndex
@@ -14,6 +15,7 @@ _REACH = 250
 
 
 def resonance(found: Candidates) -> Numbers | None:
+    """Activation that reaches it along one or two links from the memories nearest to the query."""
     if found.search.vector is None:
         return None
     index, tiebreaks = found.index, found.index.tiebreaks[found.rows]
@@ -23,8 +25,7 @@ def resonance(found: Candidates) -> Numbers | None:
     links = [
         (place, places[link.target], link.strength)
         for place, memory in enumerate(memories)
-        if memory.imprint
-        for link in memory.imprint.links
+        for link in links_of(index, memory)
         if link.target in places
     ]
     if not links:
@@ -39,6 +40,5 @@ def resonance(found: Candidates) -> Numbers | None:
 
 def linked(index: SubjectIndex, rows: Rows) -> Rows:
     """The rows that these rows' links lead to, so that an associate can be recalled without looking alike."""
-    imprints = [index.at(row).imprint for row in rows.tolist()]
-    targets = [link.target for imprint in imprints if imprint for link in imprint.links]
-    return np.array([index.rows[target] for target in targets if target in index.rows], np.intp)
+    links = (link for row in rows.tolist() for link in links_of(index, index.at(row)))
+    return np.array([index.rows[link.target] for link in links], np.intp)

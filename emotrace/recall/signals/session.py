@@ -8,7 +8,7 @@ from emotrace.scoring.vectors import Floats, Numbers
 
 
 def session_meaning(found: Candidates) -> Floats | Numbers | None:
-    """How far the closest memory of the session stands out."""
+    """How close to the query the closest memory of its session is."""
     search, sessions = found.search, found.index.sessions
     if search.vector is None:
         return None
@@ -19,7 +19,7 @@ def session_meaning(found: Candidates) -> Floats | Numbers | None:
 
 
 def session_topic(found: Candidates) -> Numbers | None:
-    """How far the session's memories stand out on average; a short session counts for less."""
+    """How close to the query its session is on average."""
     search, sessions = found.search, found.index.sessions
     if search.vector is None:
         return None
@@ -30,11 +30,13 @@ def session_topic(found: Candidates) -> Numbers | None:
 
 
 def session_words(found: Candidates) -> Floats | None:
-    """BM25 of the session's best match."""
+    """The query's words in the best match of its session."""
     search, sessions = found.search, found.index.sessions
     if not search.matches.terms:
         return None
     rows = search.matches.row[search.allowed[search.matches.row]]
+    if len(search.echoes):
+        rows = rows[~np.isin(rows, search.echoes)]
     best = np.zeros(len(found.index.arcs.rows), np.float32)
     np.maximum.at(best, sessions[rows], search.bm25[rows])
     return best[sessions[found.rows]] * float(found.search.term_weights.sum())

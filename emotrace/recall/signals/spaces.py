@@ -8,10 +8,12 @@ from emotrace.scoring.vectors import Floats
 
 
 def semantic(found: Candidates) -> Floats:
+    """The cosine between the query and its closest passage."""
     return found.cosines
 
 
 def emotional(found: Candidates) -> Floats | None:
+    """How alike its session and the asking session went, by their trajectories of states."""
     trajectory = found.query.trajectory
     if trajectory is None:
         return None
@@ -19,6 +21,7 @@ def emotional(found: Candidates) -> Floats | None:
 
 
 def process(found: Candidates) -> Floats | None:
+    """How alike the steps of its session and of the asking session are."""
     steps = found.query.process
     return (
         None if steps is None else found.index.arcs.processes.cosines(steps, found.index.sessions[found.rows])

@@ -10,7 +10,7 @@ from emotrace.scoring.vectors import Floats
 
 
 def words(found: Candidates) -> Floats | None:
-    """BM25, with the best match at nearly 1."""
+    """The words that it shares with the query, by BM25, with the best match at nearly 1."""
     return found.weighed(found.window_terms[OWN]) if found.search.matches.terms else None
 
 
@@ -45,13 +45,13 @@ def phrases(found: Candidates) -> Floats | None:
 
 
 def ruled_out(found: Candidates) -> Floats | None:
-    """The part of `words` that comes from what a short query rules out, as in "the flight, not the train".
+    """The words that it shares with what the query rules out, as in "the flight, not the train".
 
     It spares a memory that has such a clause itself, as the error "must be str, not bytes" does.
     """
     search = found.search
     wanted, clauses = split_exclusions("" if search.last_turn else search.topic)
-    if not clauses or not (kept := set(terms(wanted))):
+    if not clauses or not (kept := set(found.index.lexicon.terms(wanted))):
         return None
     excluded = np.array([term not in kept for term in search.matches.terms], np.float32)
     quoted = _share(found, pair_hashes(tokens(clauses[0])), found.index.lexicon.pairs)

@@ -13,11 +13,13 @@ from emotrace.recall.briefing import read_briefing
 from emotrace.recall.context import TURNS, build_context, sure_turns
 from emotrace.recall.filters import allowed
 from emotrace.recall.index.subject import SubjectIndex
+from emotrace.recall.index.validity import successors
 from emotrace.recall.views import hit_fields
 from emotrace.schemas.masking import mask
 from emotrace.schemas.requests import Body, Name, NarrowedRecall, RecallRequest, Text, Where
 from emotrace.schemas.stored.edits import BLOCK_CHARS, Block
 from emotrace.schemas.stored.items import EditBlock
+from emotrace.schemas.stored.memories import DEFAULT_KINDS
 from emotrace.scoring.text.tokens import count_tokens
 from emotrace.server.access import Caller, Reader, Writer
 from emotrace.server.answers import Answer, Done
@@ -59,7 +61,7 @@ def post_context(app: App, caller: Reader, request: ContextRequest) -> Response:
     """Blocks, memories, the last turns, the pad, the state and the briefing, as text for a prompt."""
     where = subject_keys(caller.tenant, request.subject)
     with app.indexes.open(where) as index:
-        turns = _last_turns(index, request.session)
+        turns = _last_turns(index, request.session, request.where)
     asked = next((turn["text"] for turn in reversed(turns) if turn["role"] == "user"), "")
     blocks, now = read_blocks(app.redis, where, ""), read_now(app.redis, where, request.session or "")
     if request.session:
@@ -74,7 +76,11 @@ def post_context(app: App, caller: Reader, request: ContextRequest) -> Response:
     changes = {"query": request.query or asked, "without": sure_turns(budget, blocks, now, turns)}
     recall = NarrowedRecall.model_construct(None, **{n: v for n, v in request if n != "budget"} | changes)
     answer = orjson.loads(app.recalls.recall(caller.tenant, caller.settings, recall))
-    block = build_context(budget, blocks, now, turns, answer["hits"])
+    hits = answer["hits"]
+    if request.where.as_of is None and any(hit["superseded_by"] for hit in hits):
+        with app.indexes.open(where) as index:
+            hits = _with_current_values(index, hits, request)
+    block = build_context(budget, blocks, now, turns, hits)
     text = "\n\n".join(filter(None, (block["text"], briefing["text"])))
     ids = {"recall_id": answer["recall_id"], "lessons": [lesson["id"] for lesson in briefing["lessons"]]}
     return as_json(block | ids | {"text": text, "tokens": count_tokens(text)})
@@ -104,7 +110,26 @@ def _send_block(app: Services, caller: Caller, edit: BlockEdit) -> None:
         app.send("events", key, EditBlock(*key, edit.name, text, edit.append))
 
 
-def _last_turns(index: SubjectIndex, session: str | None) -> list[dict[str, Any]]:
-    rows = np.flatnonzero(allowed(index, ("message",), Where(session=session)))
+def _with_current_values(
+    index: SubjectIndex, hits: list[dict[str, Any]], request: ContextRequest
+) -> list[dict[str, Any]]:
+    """Each superseded hit comes after what holds now, so that no budget leaves the old value alone."""
+    passing, ordered = allowed(index, DEFAULT_KINDS, request.where), dict[str, dict[str, Any]]()
+    for hit in hits:
+        for id in successors(index, hit["id"])[-1:]:
+            if passing[index.rows[id]]:
+                ordered.setdefault(id, hit_fields(index.at(index.rows[id]), index))
+        ordered.setdefault(hit["id"], hit)
+    return list(ordered.values())
+
+
+def _last_turns(index: SubjectIndex, session: str | None, where: Where) -> list[dict[str, Any]]:
+    """A session's turns are its conversation. The subject's must pass `as_of` and `metadata`."""
+    scope = (
+        Where(session=session)
+        if session
+        else Where.model_construct(as_of=where.as_of, metadata=where.metadata)
+    )
+    rows = np.flatnonzero(allowed(index, ("message",), scope))
     order = (index.tiebreaks[rows],) if session else (index.tiebreaks[rows], index.moments[rows])
     return [hit_fields(index.at(row), index) for row in rows[np.lexsort(order)[-TURNS:]].tolist()]

@@ -11,7 +11,7 @@ from pydantic import Field
 
 from emotrace.errors import EmotraceError
 from emotrace.schemas.masking import mask
-from emotrace.schemas.requests import Body, Name, Text
+from emotrace.schemas.requests import Body, Name, Text, Time
 from emotrace.schemas.stored.edits import EDITABLE, Author, Edit, Operation
 from emotrace.schemas.stored.items import Revise
 from emotrace.schemas.stored.runtime import Task
@@ -35,7 +35,9 @@ class SubjectRequest(Body):
 class EditRequest(SubjectRequest):
     operation: Operation
     memories: list[Name] = Field(min_length=1, max_length=100)
-    text: Text = Field(default="", description="For update, and optionally for consolidate.")
+    text: Text = Field(default="", description="For update, and optionally for consolidate and supersede.")
+    valid_from: Time | None = Field(default=None, description="For supersede, when the change took effect.")
+    valid_until: Time | None = Field(default=None, description="For set_validity; left out, it still holds.")
 
 
 class RestoreRequest(SubjectRequest):
@@ -59,7 +61,7 @@ class Revisions(Answer):
 
 @router.post("/v1/revisions", response_model=Revised)
 async def post_revision(app: App, caller: Writer, request: EditRequest, wait: Wait = True) -> Response:
-    """Update, promote, demote, forget or consolidate memories. It can be undone."""
+    """Update, promote, demote, forget, consolidate or supersede memories, or date them. It can be undone."""
     return await app.answer(await run_in_threadpool(_edit, app, caller, request), wait)
 
 
@@ -101,7 +103,14 @@ def post_reflect(app: App, caller: Writer, request: SubjectRequest) -> Response:
 def _edit(app: Services, caller: Caller, request: EditRequest) -> dict[str, str]:
     text = mask(request.text) if caller.settings.mask_credentials else request.text
     edit, read = (
-        Edit(secrets.token_hex(8), request.operation, list(dict.fromkeys(request.memories)), text),
+        Edit(
+            secrets.token_hex(8),
+            request.operation,
+            list(dict.fromkeys(request.memories)),
+            text,
+            request.valid_from,
+            request.valid_until,
+        ),
         {},
     )
     if edit.flaw:

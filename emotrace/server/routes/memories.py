@@ -2,11 +2,13 @@
 
 from typing import Annotated
 
+import orjson
 from fastapi import APIRouter, Query, Response
 from fastapi.concurrency import run_in_threadpool
 from pydantic import Field
 from starlette.convertors import PathConvertor, register_url_convertor
 
+from emotrace.errors import EmotraceError
 from emotrace.recall import paging
 from emotrace.recall.views import memory_fields
 from emotrace.schemas.requests import Body, Name, PageSize, Where
@@ -37,12 +39,22 @@ class _MemoryListing(Where):
     cursor: str | None = None
     at_least: list[str] = Field([], description="A measure and its bound, as valence:0.5.")  # type: ignore[assignment]
     at_most: list[str] = Field([], description="A measure and its bound, as valence:-0.5.")  # type: ignore[assignment]
+    metadata: list[str] = Field([], description="A key and its text, as project:atlas; or a JSON object.")  # type: ignore[assignment]
 
     def where(self) -> Where:
         filters = self.model_dump(include=set(Where.model_fields))
         for name in ("at_least", "at_most"):
             filters[name] = dict(bound.partition(":")[::2] for bound in filters[name])
+        filters["metadata"] = {key: value for each in self.metadata for key, value in _pairs(each).items()}
         return Where.model_validate(filters)
+
+
+def _pairs(given: str) -> dict[str, object]:
+    key, colon, value = given.partition(":")
+    try:
+        return dict(orjson.loads(given)) if key.startswith("{") or not colon else {key: value}
+    except (ValueError, TypeError):
+        raise EmotraceError(f'"metadata" is {given[:80]!r}; write KEY:TEXT, or a JSON object') from None
 
 
 class _Scope(Body):

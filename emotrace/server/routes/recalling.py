@@ -9,6 +9,7 @@ from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.routing import APIRoute
 
+from emotrace.recall.descriptions import descriptions
 from emotrace.schemas.requests import FeedbackRequest, RecallRequest
 from emotrace.schemas.stored.items import ResetWeights
 from emotrace.schemas.stored.learning import ContextWeights, Learned
@@ -56,7 +57,7 @@ router.add_api_route(
 
 @router.post("/v1/feedback", response_model=answers.Done)
 async def post_feedback(app: App, caller: Writer, given: FeedbackRequest, wait: Wait = False) -> Response:
-    """Say which memories were useful to a recall. The same feedback twice counts once."""
+    """Say which memories were useful to a recall. Sent again, it credits only the new ones."""
     feedback = await run_in_threadpool(app.recalls.feedback, caller.tenant, caller.settings, given)
     await run_in_threadpool(app.send, "feedback", (caller.tenant,), feedback)
     return await app.answer({"accepted": 1}, wait)
@@ -64,7 +65,7 @@ async def post_feedback(app: App, caller: Writer, given: FeedbackRequest, wait: 
 
 @router.get("/v1/weights", response_model=answers.Weights)
 def get_weights(app: App, caller: Reader) -> Response:
-    """The default weights, the tenant's, and those of each context that has had feedback."""
+    """The default weights, the tenant's and each context's, and what each signal means."""
     stored, rule = all_weights(app.redis, caller.tenant), caller.settings.learning_rule
     pooled = stored.pop(POOLED, ContextWeights()).learned
     contexts = {
@@ -74,7 +75,8 @@ def get_weights(app: App, caller: Reader) -> Response:
         for key, own in stored.items()
     }
     default = describe(Learned(), None, rule)["weights"]
-    return as_json({"default": default, "tenant": describe(pooled, None, rule), "contexts": contexts})
+    weights = {"default": default, "tenant": describe(pooled, None, rule), "contexts": contexts}
+    return as_json(weights | {"signals": descriptions()})
 
 
 @router.delete("/v1/weights", response_model=answers.Done)

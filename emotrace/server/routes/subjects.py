@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query, Response
 
 from emotrace.errors import EmotraceError
-from emotrace.recall.affect_views import subject_fields
+from emotrace.recall.affect.views import subject_fields
 from emotrace.schemas.requests import AffectBody, Name
 from emotrace.scoring.affect.consolidation import consolidate
 from emotrace.server.access import Reader

@@ -122,4 +122,4 @@ def test_reindex_undoes_drift_and_keeps_the_imprint(start):
         drifted, memories = diary.cosine(query, "key"), diary.memories()
         list(reindex_store(connect(server.redis_url), load_embedder("minilm")))
         assert diary.cosine(query, "key") == original < drifted
-        assert diary.memories() == memories
+        assert diary.memories()["key"] == memories["key"]

@@ -99,3 +99,38 @@ def test_an_edit_that_cannot_be_made_is_refused(tenant):
         tenant.revise("someone else", "forget", ids)
     with pytest.raises(EmotraceError, match="LLM tier is off"):
         tenant.reflect("agent")
+
+
+@pytest.mark.parametrize(("operation", "text"), [("update", "Send the parcel to Elm Road"), ("forget", "")])
+@pytest.mark.parametrize("ended", [True, False])
+def test_old_text_does_not_come_back_through_the_episode(tenant, operation, text, ended):
+    said, end = (
+        {"kind": "user", "text": "Send the parcel to Quince Lane"},
+        {"kind": "outcome", "outcome": "success"},
+    )
+    tenant.send(session("post", said, *[end] * ended), wait=True)
+    [message] = tenant.memories("agent", kind="message")["memories"]
+    revision = tenant.revise("agent", operation, [message["id"]], text)["revision"]
+    tenant.send([end | {"subject": "agent", "session": "post", "id": "again"}], wait=True)
+    [episode] = tenant.recall("agent", "Quince Lane", kind="episode")["hits"]
+    assert "Quince" not in "".join(texts(tenant)) and text in episode["text"]
+    tenant.restore("agent", revision)
+    assert "Quince" in tenant.memories("agent", kind="episode")["memories"][0]["text"]
+
+
+def test_mood_and_contradictions_follow_a_correction(tenant):
+    love, hate = (
+        "I love working at the bakery, it makes me happy.",
+        "I hate working at the bakery, it makes me miserable.",
+    )
+    tenant.send(session("talk", note(love), note(hate), note("Tea.")), wait=True)
+    before = tenant.subject("agent")
+    assert len(before["contradictions"]) == 1
+    second = tenant.memories("agent")["memories"][1]["id"]
+    revision = tenant.revise("agent", "update", [second], "I adore the bakery, it makes me so glad.")[
+        "revision"
+    ]
+    after = tenant.subject("agent")
+    assert after["contradictions"] == [] and after["mood"]["valence"] > before["mood"]["valence"] + 0.05
+    tenant.restore("agent", revision)
+    assert tenant.subject("agent") == before

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from emotrace.recall import measures
+from emotrace.recall.affect import measures
 from emotrace.recall.index.columns import Mask
 from emotrace.scoring.vectors import Numbers
 
@@ -16,8 +16,10 @@ if TYPE_CHECKING:
 def _values(index: "SubjectIndex", name: str) -> Numbers:
     if name in measures.STORED:
         return index.column(measures.STORED[name])
-    latest = float(np.fmax.reduce(index.moments, initial=-np.inf))
-    return measures.AGEING[name](index, np.arange(len(index.memories)), latest)
+    rows = np.arange(len(index.memories))
+    if name in measures.CHECKS:
+        return measures.appraised(index, rows, name)
+    return measures.AGEING[name](index, rows, index.latest)
 
 
 def _within(index: "SubjectIndex", bounds: Mapping[str, float], side: np.ufunc) -> Mask:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from emotrace.recall.affect.associations import appraisal_of
 from emotrace.recall.index.columns import Rows
 from emotrace.schemas.stored.affect import Feeling
 from emotrace.schemas.stored.memories import Memory
@@ -29,10 +30,6 @@ def _feeling(layer: str, axis: int, memory: Memory) -> float | None:
     return getattr(feeling, layer)[axis] if feeling else None
 
 
-def _appraisal(check: str, memory: Memory) -> float | None:
-    return getattr(memory.imprint and memory.imprint.appraisal, check, None)
-
-
 def _imprint(name: str, memory: Memory) -> float:
     return getattr(memory.imprint, name, 0)
 
@@ -50,7 +47,6 @@ STORED: dict[str, Callable[[Memory], float | None]] = {
     "mood": MOOD[0],
     "velocity": VELOCITY[0],
     "acceleration": partial(_feeling, "acceleration", 0),
-    **{check: partial(_appraisal, check) for check in CHECKS},
     **{name: partial(_imprint, name) for name in ("uses", "rehearsals")},
     "importance": vividness.importance_of,
 }
@@ -69,6 +65,12 @@ def vividnesses(index: "SubjectIndex", rows: Rows, latest: float) -> Numbers:
 
 
 AGEING = {"strength": strengths, "vividness": vividnesses}
+
+
+def appraised(index: "SubjectIndex", rows: Rows, check: str) -> Numbers:
+    """One of `CHECKS`; NaN for a memory that has no appraisal."""
+    memories = (index.memories[row] for row in rows.tolist())
+    return np.array([getattr(m and appraisal_of(index, m), check, None) for m in memories], np.float64)
 
 
 def known(values: Numbers) -> Numbers:

@@ -5,7 +5,8 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from emotrace.recall import measures
+from emotrace.recall.affect import measures
+from emotrace.recall.affect.associations import appraisal_of, links_of
 from emotrace.recall.index.subject import SubjectIndex
 from emotrace.schemas.stored.affect import Feeling, Imprint, Pad
 from emotrace.schemas.stored.memories import Memory
@@ -21,6 +22,7 @@ def imprint_fields(memory: Memory, index: SubjectIndex, latest: float) -> dict[s
     """`latest` is the moment of the subject's latest memory, which ages are counted from."""
     imprint = memory.imprint or Imprint()
     rehearsals, importance = imprint.rehearsals, vividness.importance_of(memory)
+    appraisal = appraisal_of(index, memory)
     stability = decay.stability(rehearsals)
     idle_hours = max(0.0, latest - decay.last_rehearsed(memory)) / 3_600
     age_days = max(0.0, latest - memory.moment) / 86_400
@@ -34,11 +36,10 @@ def imprint_fields(memory: Memory, index: SubjectIndex, latest: float) -> dict[s
         "uses": imprint.uses,
         "rehearsals": rehearsals,
         **_mood_and_momentum(imprint.feeling),
-        "appraisal": imprint.appraisal and msgspec.structs.asdict(imprint.appraisal),
+        "appraisal": appraisal and msgspec.structs.asdict(appraisal),
         "links": [
             {"kind": link.kind, "memory": link.target, "strength": link.strength}
-            for link in imprint.links
-            if link.target in index.rows
+            for link in links_of(index, memory)
         ],
         "contradicts": imprint.contradicts if imprint.contradicts in index.rows else None,
         "first_affect": imprint.first_affect and msgspec.structs.asdict(imprint.first_affect),

@@ -1,0 +1,1 @@
+"""The affective layers in recall: their measures, filters, strategies and views."""

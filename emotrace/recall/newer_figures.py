@@ -1,0 +1,50 @@
+"""A figure that was given anew in passing. No memory's validity changes: it only counts for this query."""
+
+import re
+
+import numpy as np
+
+from emotrace.recall import turns
+from emotrace.recall.candidates import OWN, Candidates
+from emotrace.recall.index.columns import Rows
+from emotrace.scoring.text import statements
+from emotrace.scoring.text.figures import figures
+from emotrace.scoring.text.words import terms
+
+# An update is looked for among this many of the best, for each of the best few.
+_RIVALS, _LEADERS = 10, 3
+# The share of the older turn's query words that the later has, plus their cosine: with a word of change, and
+# without.
+_ALIKE, _ALIKE_UNSAID = 0.85, 1.25
+_READ_CHARS = 1_000
+_PHRASE_END = re.compile(r"[,.;?!]\s|\n")
+
+
+def revisions(found: Candidates, order: Rows) -> list[tuple[int, int]]:
+    """Pairs of places: one of the best, and a later one that gives another value for what is asked."""
+    search, index = found.search, found.index
+    best = [at for at in order[:_RIVALS].tolist() if index.at(found.rows[at]).role != "agent"]
+    if len(best) < 2:
+        return []
+    memories, vectors = [index.at(found.rows[at]) for at in best], index.embeddings.vectors(found.rows[best])
+    held = (found.window_terms[OWN][best] > 0) * search.matches.weights
+    asked, pairs = set(search.terms), []
+    for old, older in enumerate(memories[:_LEADERS]):
+        shared = np.minimum(held[old], held).sum(axis=1) / max(held[old].sum(), 1e-9)
+        alike = shared + np.einsum("rd,d->r", vectors, vectors[old])
+        for new, newer in enumerate(memories):
+            later = (newer.moment, newer.position) > (older.moment, older.position)
+            if later and alike[new] >= _ALIKE and turns.author(newer) == turns.author(older):
+                said, stated = _about(newer.text, asked), _about(older.text, asked)
+                if alike[new] >= _ALIKE_UNSAID or statements.tells_change(said):
+                    before, after = figures(stated), figures(said)
+                    kinds = search.intent.figures & before.keys() & after.keys()
+                    pairs += [(best[old], best[new])] * any(after[kind] - before[kind] for kind in kinds)
+    return pairs
+
+
+def _about(text: str, asked: set[str]) -> str:
+    """The phrases of a text that have a word of the query, each with the one after it."""
+    phrases = _PHRASE_END.split(text[:_READ_CHARS])
+    has = [not asked.isdisjoint(terms(phrase)) for phrase in phrases]
+    return ", ".join(phrase for at, phrase in enumerate(phrases) if any(has[max(at - 1, 0) : at + 1]))
