@@ -42,7 +42,7 @@ class Step(Struct, array_like=True, omit_defaults=True, gc=False):
     time: float | None
     tool: str
     failed: bool
-    # The start of the text or of the tool's input, and of the tool's output.
+    # The text or the tool's input, and the tool's output. A long one lacks its middle.
     text: str
     output: str
     # From 0 to 1; see `scoring/alerts/alarm.py`.

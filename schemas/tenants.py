@@ -17,6 +17,13 @@ class TenantSettings(BaseModel):
     retention_days: float | None = Field(
         None, gt=0, le=36_500, description="Erase a session this long after its last event arrived."
     )
+    step_chars: int = Field(
+        1_000,
+        ge=100,
+        le=32_000,
+        description="Characters kept of a step's text and of its output, from their start and their end. "
+        "The output of a failed call keeps eight times as many.",
+    )
     tool_budgets: dict[str, int] = Field(
         {}, max_length=1_000, description="Fruitless calls that a tool may make in a row before `stuck`."
     )

@@ -1,5 +1,6 @@
 """Follow one session, event by event: its state, its trajectory and its alerts."""
 
+from emotrace.schemas.checking import clip
 from emotrace.schemas.events import Event
 from emotrace.schemas.states import Reading, State, Step
 from emotrace.schemas.stored.tracker import (
@@ -92,17 +93,17 @@ def observe(tracker: Tracker, event: Event, rules: Rules, past: Norms | None = N
     return seen
 
 
-def step_of(event: Event, seen: Observation, excerpt: int) -> Step:
-    """It keeps the first `excerpt` characters of the event's text and of its output."""
+def step_of(event: Event, seen: Observation, excerpt: int, arrived: float | None = None) -> Step:
+    """It keeps `excerpt` characters of the event's text and of its output; of a failure's output, more."""
     return Step(
         event.id,
         event.kind,
         seen.reading,
-        event.time,
+        arrived if event.time is None else event.time,
         event.tool,
         seen.failed,
-        (event.text or event.input or event.outcome or "")[:excerpt],
-        (event.output or "")[:excerpt],
+        clip(event.text or event.input or event.outcome or "", excerpt) if excerpt else "",
+        clip(event.output or "", excerpt * (8 if seen.failed else 1)) if excerpt else "",
         seen.risk,
         seen.wasted,
         seen.wasted_tokens,
@@ -198,6 +199,7 @@ def _watch_frustration(
     ):
         tracker.escalated = alert.cleared is None
         if tracker.escalated:
+            tracker.alerts_raised += 1
             seen.raised += (alert,)
         else:
             seen.cleared += (alert,)

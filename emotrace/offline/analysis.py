@@ -42,7 +42,7 @@ def analyse(
 ) -> Iterator[tuple[AnalysedSession, list[Step]]]:
     """Each session with a `Step` for each of its events, once all events are read.
 
-    A step keeps the first `excerpt` characters of its text and of its output.
+    A step keeps `excerpt` characters of its text and of its output.
     """
     with closing(scratch_database()) as database:
         cache, histories = _SessionCache(database), Histories()

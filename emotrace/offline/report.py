@@ -16,8 +16,8 @@ from emotrace.schemas.events import DEFAULT_TENANT
 from emotrace.schemas.states import Step
 from emotrace.scoring.episode import trajectory
 
-# Characters kept of each step's text and output; as many as the server keeps.
-EXCERPT = 200
+# Characters kept of each step's text and output; see `step_of`.
+EXCERPT = 500
 
 Analysed = tuple[AnalysedSession, list[Step]]
 

@@ -6,6 +6,7 @@ from importlib.metadata import version
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
+from fastapi_offline import FastAPIOffline
 from pydantic import ValidationError
 from redis import RedisError
 from starlette.exceptions import HTTPException
@@ -34,13 +35,14 @@ ROUTERS = (
     "tenants",
     "probes",
     "fleet",
+    "inspecting",
     "console",
 )
 
 
 def create_app(services: Services) -> FastAPI:
     refusals = {"4XX": "The request was refused.", "503": "Try again after Retry-After."}
-    app = FastAPI(
+    app = FastAPIOffline(
         title="emotrace",
         version=version("emotrace"),
         redoc_url=None,

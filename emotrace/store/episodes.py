@@ -10,7 +10,7 @@ from emotrace.schemas.states import Step
 from emotrace.schemas.stored.sessions import SessionRecord
 from emotrace.store.keys import SubjectKeys
 from emotrace.store.memories import session_part
-from emotrace.store.sessions import decode_session, decode_step
+from emotrace.store.sessions import MOST_STEPS, decode_session, decode_step
 
 
 class StoredEpisode(Struct):
@@ -20,10 +20,12 @@ class StoredEpisode(Struct):
     later_alerts: bytes | None
 
 
-def read_episode(redis: Redis, where: SubjectKeys, name: str) -> tuple[StoredEpisode, dict[bytes, bytes]]:
-    """With all its steps, and its `now` hash."""
+def read_episode(
+    redis: Redis, where: SubjectKeys, name: str, steps: int = MOST_STEPS
+) -> tuple[StoredEpisode, dict[bytes, bytes]]:
+    """With this many of its latest steps, and its `now` hash."""
     with redis.pipeline(transaction=False) as pipeline:
-        _ask(pipeline, where, name, 0)
+        _ask(pipeline, where, name, -steps)
         pipeline.hgetall(where.now(name))
         answers = iter(pipeline.execute())
     return _episode(answers), next(answers)

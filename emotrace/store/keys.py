@@ -57,6 +57,10 @@ class TenantKeys:
         self.weights = prefix + "weights"
         self.feedback = prefix + "feedback"
         self.sessions = prefix + "sessions"
+        self.listings = prefix + "listings"
+        # By the time of the alert: running sessions where one stands; those that fell silent or were upset.
+        self.alerted = prefix + "alerted"
+        self.noticed = prefix + "noticed"
         self.subjects = prefix + "subjects"
         self.recalls = prefix + "recalls"
         self.recall_sizes = prefix + "recall-sizes"

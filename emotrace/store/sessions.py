@@ -10,6 +10,7 @@ from redis import Redis
 
 from emotrace.schemas.masking import mask_shared
 from emotrace.schemas.states import Alert, Step
+from emotrace.schemas.stored.listing import listing_of
 from emotrace.schemas.stored.memories import Memory
 from emotrace.schemas.stored.sessions import SessionRecord
 from emotrace.store import keys
@@ -166,9 +167,17 @@ class SessionWrites:
         state, intensity = (tracker.reading.state, tracker.reading.intensity) if tracker.reading else ("", 0)
         group, is_open = "stuck" if tracker.stuck else state or "none", not tracker.closed
         fields = ["state", state, "intensity", f"{intensity:.3f}", "stuck", int(tracker.stuck)]
-        if alerted or is_open != session.open or not session.group:
+        if moved := alerted or is_open != session.open or not session.group:
             alert = session.stuck_alert
             self._writes.add("SET_ALERT", now, where.advised, alert_id(where, name, alert) if alert else "")
+            if is_open and (tracker.stuck or tracker.escalated):
+                shared["ZADD", tenant.alerted] += (session.arrived, ref)
+            elif tracker.alerts:
+                shared["ZREM", tenant.alerted].append(ref)
+            if tracker.silent:
+                shared["ZADD", tenant.noticed] += (session.arrived, ref)
+        if moved or not steps or any(step.failed or step.kind in ("user", "outcome") for step in steps):
+            shared["HSET", tenant.listings] += (ref, encode(listing_of(session)))
         self._writes.add("HSET", now, *fields)
         if not session.group:
             shared["ZADD", where.names] += (0, name)
@@ -193,8 +202,9 @@ class SessionWrites:
     def delete(self, where: SubjectKeys, name: str, session: SessionRecord) -> None:
         ref, tenant, shared = where.ref(name), keys.tenant_keys(where.tenant), self._shared
         self._writes.add("UNLINK", where.now(name), where.steps(name))
-        for key in (self._open, tenant.sessions, tenant.sessions_in(session.group)):
+        for key in (self._open, tenant.sessions, tenant.sessions_in(session.group), tenant.alerted):
             shared["ZREM", key].append(ref)
+        shared["HDEL", tenant.listings].append(ref)
         shared["ZREM", where.names].append(name)
         shared["HDEL", where.sessions].append(name)
         shared["HDEL", where.advised].append(where.now(name))

@@ -208,6 +208,8 @@ class Tracker(Struct, omit_defaults=True):
     silent: bool = False
     # Oldest first, cleared ones too.
     alerts: list[Alert] = []
+    # With those that `alerts` no longer holds.
+    alerts_raised: int = 0
     last_event: str = ""
     imported: bool = False
     heat: int = 0

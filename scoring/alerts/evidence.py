@@ -2,6 +2,7 @@
 
 from emotrace.schemas.events import Event
 from emotrace.scoring.alerts.alarm import RETESTS, VARIANTS
+from emotrace.scoring.fixes.signatures import signature_of
 from emotrace.scoring.steps.progress import Judgement
 
 _OPENING = ": “"
@@ -38,17 +39,24 @@ def stuck_evidence(event: Event, judged: Judgement, losses: int) -> str:
         "polled": f"{tool} was polled {times} times with no change and no sign of a long wait",
     }.get(judged.verdict, f"{tool or 'the agent'} is still going")
     lead = f"{losses} steps in a row got nowhere, and " if losses > times else ""
-    return quote(lead + what, event.output or event.input)
+    return quote(lead + what, _error_in(event) if judged.failed else event.output or event.input)
 
 
 def drag_evidence(event: Event, setbacks: int, steps: int) -> str:
     words = f"{setbacks} of {steps} steps got nowhere or redid work, which few of this subject's runs come to"
-    return quote(words, event.output or event.input or event.text)
+    return quote(words, _error_in(event) or event.text)
 
 
 def budget_evidence(event: Event, spent: int, budget: int) -> str:
     words = f"{event.tool} made {spent} fruitless calls in a row, and its budget is {budget}"
-    return quote(words, event.output or event.input)
+    return quote(words, _error_in(event))
+
+
+def _error_in(event: Event) -> str | None:
+    """Of an output that is too long to quote, the line that names its error."""
+    output = event.output or ""
+    found = len(output) > _QUOTED_CHARS and signature_of(event.tool, event.input or "", output)
+    return found.line if found else output or event.input
 
 
 def quote(words: str, text: str | None) -> str:
@@ -56,9 +64,9 @@ def quote(words: str, text: str | None) -> str:
     >>> quote("make failed", "no rule\\n  for all")
     'make failed: “no rule for all”'
     """
-    line = " ".join((text or "")[: 4 * _QUOTED_CHARS].split())
+    line, half = " ".join((text or "").split()), _QUOTED_CHARS // 2
     if len(line) > _QUOTED_CHARS:
-        line = line[: _QUOTED_CHARS - 1] + "…"
+        line = f"{line[: half - 1]}…{line[-half:]}"
     return f"{words}{_OPENING}{line}”" if line else words
 
 

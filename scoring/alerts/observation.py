@@ -34,6 +34,7 @@ class Observation(Struct, gc=False):
 
 def raise_on(tracker: Tracker, seen: Observation, kind: AlertKind, words: str) -> None:
     alert = Alert(kind, tracker.last_event, tracker.events - 1, words)
+    tracker.alerts_raised += 1
     seen.raised += (ledger.raise_alert(tracker.alerts, alert),)
 
 

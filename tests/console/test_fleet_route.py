@@ -1,7 +1,9 @@
 import pytest
 
-from emotrace import EmotraceError
-from tests.support.runs import failing, outcome, session, smooth_run, stuck_run, user
+from emotrace import Client, EmotraceError
+from emotrace.store.keys import tenant_keys
+from tests.support.processes import eventually
+from tests.support.runs import call, failing, outcome, session, smooth_run, stuck_run, user
 from tests.support.tenants import Tenant
 
 
@@ -54,11 +56,72 @@ def test_pages_run_on_from_one_group_into_the_next(fleet, filters):
         ({"name": "*"}, []),
         ({"running": True}, ["a/Looping", "a/wobbly"]),
         ({"running": True, "name": "wob"}, ["a/wobbly"]),
+        ({"outcome": "failure"}, ["a/b/gave up"]),
+        ({"outcome": "none"}, ["a/Looping", "a/wobbly"]),
+        ({"alert": "standing"}, ["a/Looping"]),
+        ({"alert": "stuck"}, ["a/Looping", "a/b/gave up"]),
+        ({"alert": "none", "outcome": "success"}, ["a/second", "é/first"]),
+        ({"text": "AIRPORT first"}, ["é/first"]),
+        ({"text": "such table wobbly"}, ["a/wobbly"]),
     ],
 )
 def test_filters_narrow_the_sessions_and_their_counts(fleet, filters, expected):
     page = fleet.fleet(**filters)
     assert (names(page), sum(page["counts"].values())) == (expected, len(expected))
+
+
+def test_running_session_under_an_alert_comes_before_all_that_ended_later(tenant):
+    tenant.send(stuck_run("live"), wait=True)
+    tenant.send([e | {"imported": True} for e in stuck_run("imported")], wait=True)
+    tenant.send(
+        [e for n in range(120) for e in session(f"old-{n}", *failing(), outcome("failure"))], wait=True
+    )
+    pages = [tenant.fleet(offset=offset, limit=50) for offset in (0, 50, 100)]
+    listed = [name for page in pages for name in names(page)]
+    assert (listed[:2], pages[0]["standing"]) == (["agent/live", "agent/imported"], 2)
+    assert len(listed) == len(set(listed)) == 122
+    tenant.send([outcome("failure") | {"subject": "agent", "session": "live"}], wait=True)
+    assert names(tenant.fleet(alert="standing")) == ["agent/imported"]
+
+
+def test_run_that_fell_silent_needs_attention(start):
+    with start(idle_seconds=1) as server, Client(server.url) as client:
+        client.send(session("quiet", user("Count them"), *failing(1)) + smooth_run(), wait=True)
+        assert eventually(lambda: names(client.fleet(alert="standing"))) == ["agent/quiet"]
+
+
+def test_user_who_stays_upset_needs_attention(tenant):
+    sad = [
+        "My dog died today",
+        "I feel so sad and alone",
+        "I miss him terribly",
+        "I cried all night",
+        "It hurts",
+    ]
+    tenant.send(session("upset", *map(user, sad)) + session("wobbly", *failing(2)), wait=True)
+    assert names(tenant.fleet(alert="standing")) == names(tenant.fleet(alert="escalate")) == ["agent/upset"]
+    tenant.forget("agent", wait=True)
+    assert not tenant.redis.exists(tenant_keys(tenant.name).noticed)
+
+
+def test_sessions_that_an_earlier_release_stored_are_filtered_too(tenant):
+    tenant.send(stuck_run() + smooth_run(), wait=True)
+    assert tenant.redis.delete(tenant_keys(tenant.name).listings)
+    assert names(tenant.fleet(outcome="success", text="airport")) == ["agent/smooth"]
+
+
+def test_erased_goal_is_no_longer_found(tenant):
+    tenant.send(smooth_run(), wait=True)
+    assert names(tenant.fleet(text="cities")) == ["agent/smooth"]
+    tenant.forget("agent", memory=tenant.memories("agent", kind="message")["memories"][0]["id"], wait=True)
+    assert names(tenant.fleet(text="cities")) == []
+
+
+def test_running_sessions_with_the_same_steps_have_the_same_arc(tenant):
+    steps = [call("SELECT 1", "1"), *failing(12)]
+    tenant.send(session("one", *steps) + session("two", *steps) + smooth_run(), wait=True)
+    first = tenant.episodes("agent", like="one")["episodes"][0]
+    assert (first["session"], first["similarity"]) == ("two", pytest.approx(1, abs=0.001))
 
 
 def test_one_group_is_listed_with_the_counts_of_all(fleet):

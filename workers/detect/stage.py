@@ -57,7 +57,6 @@ from emotrace.workers.detect.teaching import Teaching, Watches, load_watches, ou
 from emotrace.workers.runtime.arcs import draft_of
 from emotrace.workers.runtime.stage import Effects, Entry, Resources, Stage
 
-_EXCERPT_CHARS = 200
 _CACHED_SESSIONS = 20_000
 _CLOSED_BY_A_TICK = 2_000
 
@@ -268,7 +267,7 @@ class _Batch:
         visited, was_closed = len(tracker.states), tracker.closed
         self._hear_from(held, entry)
         seen = episode.observe(tracker, event, held.rules, self._stage.past.of(held.where))
-        held.steps.append(episode.step_of(event, seen, _EXCERPT_CHARS))
+        held.steps.append(episode.step_of(event, seen, self._tenant(event.tenant).step_chars, entry.arrived))
         self._kinds[event.kind] += 1
         if reading := seen.reading:
             self._states[reading.state] += 1

@@ -97,6 +97,8 @@ class Remember(Stage):
                 subject.restore(memory)
             elif alert := subject.add(memory, item.escalated, self.resources.vectorizer.fill):
                 effects.announce(entry, store.where, memory.session, alert, raised=alert.cleared is None)
+                noticed = keys.tenant_keys(item.tenant).noticed
+                effects.writes.add("ZADD", noticed, entry.arrived, store.where.ref(memory.session))
         if isinstance(item, Draft):
             store.put_arc(item.arc)
             if item.arc.outcome == "failure":
@@ -135,6 +137,8 @@ class Remember(Stage):
         erased = editing.erase_derived(store, sessions, "") + store.remove(store.session_ids(sessions))
         for session in sessions:
             store.remove_arc(session)
+        refs = [store.where.ref(session) for session in sessions]
+        effects.writes.add_many("ZREM", keys.tenant_keys(order.tenant).noticed, refs)
         owners = {keys.digest(session) for session in sessions}
         for name in store.part_names():
             if name.partition(":")[0] in owners:

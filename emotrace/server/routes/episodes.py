@@ -14,7 +14,7 @@ from emotrace.recall.offers import read_offers
 from emotrace.schemas.events import Outcome
 from emotrace.schemas.masking import mask_shared
 from emotrace.schemas.requests import Body, Name, PageSize
-from emotrace.schemas.states import Alert, State, Step
+from emotrace.schemas.states import State, Step
 from emotrace.schemas.stored.sessions import SessionRecord
 from emotrace.schemas.stored.troubles import Trouble
 from emotrace.schemas.times import format_time
@@ -23,10 +23,14 @@ from emotrace.server import answers
 from emotrace.server.access import Reader
 from emotrace.server.services import App, Services, as_json
 from emotrace.store.episodes import read_episode, read_later_alerts
+from emotrace.store.fleet import decode_alerts, read_running
 from emotrace.store.keys import SubjectKeys, subject_keys
-from emotrace.store.sessions import read_now, read_sessions, session_names
+from emotrace.store.sessions import MOST_STEPS, read_now, read_sessions, session_names
 
 router = APIRouter(tags=["read"])
+
+# The stored arc of a running session is renewed only at a new state, so these are read afresh.
+_RUNNING_COMPARED = 2_000
 
 # The name of an episode, its session, and what the page adds to its summary.
 _Row = tuple[str, SessionRecord, dict[str, Any]]
@@ -50,10 +54,18 @@ def get_now(app: App, caller: Reader, subject: Name, session: Name) -> Response:
 
 
 @router.get("/v1/episode", response_model=answers.Episode)
-def get_episode(app: App, caller: Reader, subject: Name, session: Name) -> Response:
+def get_episode(
+    app: App,
+    caller: Reader,
+    subject: Name,
+    session: Name,
+    last: Annotated[
+        int, Query(ge=1, le=MOST_STEPS, description="Only this many of the latest `steps` and `states`.")
+    ] = MOST_STEPS,
+) -> Response:
     """The record of one session. An unknown session is one of no events."""
     where, personal = subject_keys(caller.tenant, subject), caller.settings.mask_personal
-    stored, now = read_episode(app.redis, where, session)
+    stored, now = read_episode(app.redis, where, session, last)
     held, steps, later_alerts = stored.session or SessionRecord(), stored.steps, stored.later_alerts
     # A session stored before calls were counted has only its steps to show them.
     held.tracker.tool_calls = max(held.tracker.tool_calls, sum(step.kind == "tool" for step in steps))
@@ -100,7 +112,7 @@ def summary(
 ) -> dict[str, Any]:
     """`later_alerts` are those that `remember` raised, as stored."""
     tracker = session.tracker
-    alerts = tracker.alerts + (msgspec.msgpack.decode(later_alerts, type=list[Alert]) if later_alerts else [])
+    alerts = tracker.alerts + (decode_alerts(later_alerts) if later_alerts else [])
     return {
         "subject": where.subject,
         "session": name,
@@ -118,6 +130,7 @@ def summary(
         "context": msgspec.to_builtins(tracker.context),
         "updated": format_time(session.arrived) if tracker.events else None,
         "alerts": msgspec.to_builtins(sorted(alerts, key=lambda alert: alert.position)),
+        "alerts_dropped": max(0, tracker.alerts_raised - len(tracker.alerts)),
     }
 
 
@@ -157,9 +170,14 @@ def _by_arc(app: Services, where: SubjectKeys, like: str, cursor: str | None) ->
     model, after = read_sessions(app.redis, where, [like]).get(like), _after(cursor)
     if not model or not model.tracker.reading:
         return
+    arc = trajectory(model.tracker)
     with app.indexes.open(where) as index:
-        similarity = dict(index.similar_arcs(trajectory(model.tracker)))
-    names = [name for name in similarity if name != like]
+        similarity = dict(index.similar_arcs(arc))
+    running = read_running(app.redis, where, range(app.log.partitions["events"]))[:_RUNNING_COMPARED]
+    for name, held in read_sessions(app.redis, where, running).items():
+        if held.tracker.reading:
+            similarity[name] = float(trajectory(held.tracker) @ arc)
+    names = sorted(similarity.keys() - {like}, key=lambda name: (-similarity[name], name))
     if after is not None and after not in names:
         raise EmotraceError('the episode that "cursor" names is gone; ask for the first page again')
     for start in range(0 if after is None else names.index(after) + 1, len(names), 200):
