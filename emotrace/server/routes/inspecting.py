@@ -8,7 +8,7 @@ from fastapi import APIRouter, Depends, HTTPException, Query, Response
 from fastapi.security import HTTPAuthorizationCredentials
 from pydantic import Field
 
-from emotrace.recall import measures
+from emotrace.recall.affect import measures
 from emotrace.recall.filters import allowed
 from emotrace.recall.index.subject import SubjectIndex
 from emotrace.recall.views import hit_fields, memory_fields
