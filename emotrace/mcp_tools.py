@@ -40,6 +40,10 @@ _HIT_FIELDS = (
 )
 # Its history and contradictions would take tens of thousands of a model's tokens.
 _SUBJECT_FIELDS = ("subject", "memories", "affect", "emotion", "mood", "momentum")
+_TROUBLE_FIELDS = (
+    *("signature", "kind", "error", "call", "count", "sessions", "active"),
+    *("first_seen", "last_seen", "new", "rising", "wasted", "repair"),
+)
 
 _READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
 _ADDS = ToolAnnotations(destructive_hint=False, open_world_hint=False)
@@ -161,6 +165,19 @@ def mcp_server(client: Client, pinned: str | None = None) -> MCPServer[Any]:
             if session:
                 return client.now(subject, session)
             return {name: value for name, value in client.subject(subject).items() if name in _SUBJECT_FIELDS}
+
+    @server.tool(annotations=_READS)
+    def troubles(
+        subject: Annotated[str, Field(description="By default, all subjects.")] = "",
+        since: Annotated[str, Field(description="A time, or an age such as 24h or 7d.")] = "",
+        search: Annotated[str, Field(description="Text that the error or call must hold.")] = "",
+        limit: Annotated[int, Field(ge=1, le=50)] = 10,
+    ) -> dict[str, Any]:
+        """The failures and loops that waste most across sessions, each with its repair if one is known."""
+        with _told_to_the_model():
+            answer = client.troubles(subject or None, since=since or None, q=search, limit=limit)
+        rows = [{name: row[name] for name in _TROUBLE_FIELDS} for row in answer["troubles"]]
+        return {"troubles": rows, "total": answer["total"], "spending": answer["spending"]}
 
     @server.tool(annotations=_ADDS)
     def feedback(

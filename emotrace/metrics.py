@@ -42,6 +42,13 @@ DEAD_LETTERS = _counter("dead_letters", "Items that a stage set aside.", "stage"
 RETRIES = _counter("retries", "Batches that were tried again.", "stage", *_STAGES)
 RESTARTS = _counter("restarts", "Stage processes that the worker restarted.", "stage", *_STAGES)
 
+_CAUSES = ("failure", "loop", "test", "other")
+TOKENS = _counter("tokens", "Tokens that sessions spent.", "price", "known", "unknown")
+DOLLARS = _counter("dollars", "What sessions spent, where a price is known.", "price", "reported", "table")
+WASTED_STEPS = _counter("wasted_steps", "Steps that failed or got nowhere.", "trouble", *_CAUSES)
+WASTED_TOKENS = _counter("wasted_tokens", "Tokens of wasted steps.", "trouble", *_CAUSES)
+WASTED_DOLLARS = _counter("wasted_dollars", "What wasted steps cost.", "trouble", *_CAUSES)
+
 BATCH_SECONDS = Histogram("emotrace_batch_seconds", "Time to do one batch.", ["stage"], buckets=_SECONDS)
 DELAY_SECONDS = Histogram(
     "emotrace_delay_seconds",

@@ -20,5 +20,7 @@ SMALL_BODY_VALUES = 250_000
 # One record of a file: a line, a table's row, or a run that is saved as one JSON value.
 RECORD_CHARS = 128 * 1024 * 1024
 CONTEXTS_PER_TENANT = 10_000
+# Troubles and cost are summed over at most this many of the latest sessions.
+REPORTED_SESSIONS = 100_000
 HITS = 1_000
 PAGE = 1_000

@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from emotrace.schemas.prices import Prices
 from emotrace.schemas.stored.affect import Mechanism
 
 Role = Literal["write", "read", "admin"]
@@ -29,6 +30,9 @@ class TenantSettings(BaseModel):
     )
     alarm_history: bool = Field(
         True, description="Let a subject's earlier runs set the limits of its alerts."
+    )
+    prices: Prices = Field(
+        {}, description="Dollars for a million tokens, by model; a name may end in `*`. Reported costs stand."
     )
     learning_rule: Literal["pairwise", "published"] = Field(
         "pairwise", description="How feedback moves the weights."

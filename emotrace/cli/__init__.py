@@ -14,6 +14,8 @@ _COMMANDS: tuple[str, ...] = (
     "demo:demo",
     "serve:serve",
     "serve:worker",
+    "troubles:troubles",
+    "troubles:cost",
     "remote:ingest",
     "remote:recall",
     "lessons:briefing",

@@ -96,6 +96,18 @@ class Routes(ABC, Generic[Answer]):
         """The tenant's `sessions`, stuck ones first, and their `counts` by state."""
         return self._call("GET", "/v1/fleet", filters)
 
+    def troubles(self, subject: str | None = None, **filters: Any) -> Answer:
+        """Failures and loops across sessions, costliest first. Takes `since`, `until`, `sort` and `only`."""
+        return self._call("GET", "/v1/troubles", {"subject": subject, **filters})
+
+    def trouble(self, signature: str, **filters: Any) -> Answer:
+        """One trouble, with its `lessons` and a page of its sessions as `occurrences`."""
+        return self._call("GET", f"/v1/troubles/{quote(signature, safe='')}", filters)
+
+    def cost(self, subject: str | None = None, **filters: Any) -> Answer:
+        """`total` and `wasted` steps, tokens and money. Takes `session`, `since` and `until`."""
+        return self._call("GET", "/v1/cost", {"subject": subject, **filters})
+
     def subjects(self, limit: int | None = None) -> Answer:
         """The `subjects` that were heard from last, and their `total`."""
         return self._call("GET", "/v1/subjects", {"limit": limit})

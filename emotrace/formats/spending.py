@@ -3,7 +3,7 @@
 from typing import Any
 
 from msgspec import Struct
-from msgspec.structs import asdict, astuple
+from msgspec.structs import asdict, astuple, replace
 
 from emotrace.formats.values import first, label, mapping, number
 from emotrace.schemas.events import Usage
@@ -57,9 +57,20 @@ def charge(step: dict[str, Any], amount: Spent) -> None:
 
 
 def charge_rest(steps: list[dict[str, Any]], total: Spent) -> None:
-    """What a run's total has beyond its steps goes on the first step, where it counts as no waste."""
+    """What a run's total has beyond its steps goes on the first step, where it counts as no waste.
+
+    Its cost is shared, by their tokens, among the steps that report none, or they would be priced again.
+    """
     rest = total.beyond(sum((step["spent"] for step in steps if "spent" in step), Spent()))
     for step in steps:
         if step["kind"] in ("agent", "tool"):
-            step["spent"] = rest + step.get("spent", Spent())
-            return
+            break
+    else:
+        return
+    step["spent"] = replace(rest, cost=None) + step.get("spent", Spent())
+    unpaid = [each for each in steps if (own := each.get("spent")) and own.usage and own.cost is None]
+    weights = [each["spent"].usage.input + each["spent"].usage.output for each in unpaid]
+    if not (tokens := sum(weights)):
+        unpaid, weights, tokens = [step], [1], 1
+    for each, weight in zip(unpaid, weights, strict=True):
+        each["spent"] += Spent(cost=(rest.cost or 0) * weight / tokens)

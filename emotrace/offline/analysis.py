@@ -12,8 +12,12 @@ from emotrace.offline.histories import Histories
 from emotrace.offline.reading import scratch_database
 from emotrace.schemas.events import Event
 from emotrace.schemas.states import Step
+from emotrace.schemas.stored.accounts import Account
 from emotrace.schemas.stored.tracker import Tracker
+from emotrace.schemas.stored.troubles import Troubles
+from emotrace.scoring.costs.accounts import charge
 from emotrace.scoring.episode import Rules, step_of
+from emotrace.scoring.fixes.troubles import follow
 
 _SESSIONS_IN_MEMORY = 10_000
 _STEPS_IN_MEMORY = 20_000
@@ -31,6 +35,8 @@ class AnalysedSession(Struct):
     # Tool calls and agent messages; and those of them that began and ended under a `stuck` alert.
     steps: int = 0
     wasted: int = 0
+    troubles: Troubles = field(default_factory=Troubles)
+    account: Account = field(default_factory=Account)
 
 
 _SESSION = msgpack.Decoder(AnalysedSession)
@@ -50,6 +56,9 @@ def analyse(
             session = cache.session_of(event)
             was_stuck = session.tracker.stuck
             seen = histories.observe(session.tracker, event, rules)
+            if not seen.never_ran:
+                follow(session.troubles, event, seen.failed, session.tracker.stuck, event.time or 0.0)
+            charge(session.account, session.troubles, event, seen)
             if event.kind in ("tool", "agent"):
                 session.steps += 1
                 session.wasted += was_stuck and session.tracker.stuck

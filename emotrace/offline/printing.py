@@ -8,6 +8,7 @@ import msgspec
 import orjson
 
 from emotrace.offline.analysis import AnalysedSession
+from emotrace.offline.troubles import Findings
 from emotrace.schemas.checking import printable
 from emotrace.schemas.states import Step
 from emotrace.scoring.episode import trajectory
@@ -17,7 +18,7 @@ _ARC_PARTS = 6
 _ROWS_MEASURED = 200
 
 
-def json_line(session: AnalysedSession, steps: list[Step]) -> bytes:
+def json_line(session: AnalysedSession, steps: list[Step], findings: Findings) -> bytes:
     tracker = session.tracker
     record = {
         "subject": session.subject,
@@ -35,6 +36,8 @@ def json_line(session: AnalysedSession, steps: list[Step]) -> bytes:
         "tool_calls": tracker.tool_calls,
         "failed_calls": tracker.failed_calls,
         "tokens": tracker.tokens,
+        "spending": findings.spending(session),
+        "troubles": findings.troubles_of(session),
     }
     return orjson.dumps(record, option=orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_APPEND_NEWLINE)
 

@@ -12,6 +12,7 @@ import msgspec
 from emotrace.console.inlining import inline_page
 from emotrace.errors import EmotraceError
 from emotrace.offline.analysis import AnalysedSession
+from emotrace.offline.troubles import Findings
 from emotrace.schemas.events import DEFAULT_TENANT
 from emotrace.schemas.states import Step
 from emotrace.scoring.episode import trajectory
@@ -33,7 +34,7 @@ def check_destination(path: Path) -> None:
             raise EmotraceError(f"--html would write over {path}, which is not a page; try report.html")
 
 
-def reported(analysed: Iterator[Analysed], path: Path) -> Iterator[Analysed]:
+def reported(analysed: Iterator[Analysed], path: Path, findings: Findings) -> Iterator[Analysed]:
     """Passes each session on as it is written. The file is opened only once all input has been read."""
     first, (opening, closing) = list(islice(analysed, 1)), inline_page("report.js")
     if not first and path.is_file() and path.stat().st_size:
@@ -45,6 +46,7 @@ def reported(analysed: Iterator[Analysed], path: Path) -> Iterator[Analysed]:
             # The page parses a session's steps only when it shows them.
             file.write(_line(_summary(session, steps)) + _line(list(_rows(steps))))
             yield session, steps
+        file.write(b'</script>\n<script type="application/json" id="troubles">' + _line(findings.report()))
         file.write(f"</script>\n{closing}".encode())
 
 

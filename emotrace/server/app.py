@@ -32,6 +32,7 @@ ROUTERS = (
     "context",
     "edits",
     "lessons",
+    "troubles",
     "tenants",
     "probes",
     "fleet",

@@ -62,6 +62,7 @@ class TenantKeys:
         self.alerted = prefix + "alerted"
         self.noticed = prefix + "noticed"
         self.subjects = prefix + "subjects"
+        self.statements = prefix + "statements"
         self.recalls = prefix + "recalls"
         self.recall_sizes = prefix + "recall-sizes"
 

@@ -10,6 +10,7 @@ from redis import Redis
 
 from emotrace.schemas.masking import mask_shared
 from emotrace.schemas.states import Alert, Step
+from emotrace.schemas.stored.accounts import Statement
 from emotrace.schemas.stored.listing import listing_of
 from emotrace.schemas.stored.memories import Memory
 from emotrace.schemas.stored.sessions import SessionRecord
@@ -194,6 +195,8 @@ class SessionWrites:
         session.group, session.open = group, is_open
         shared["ZADD", tenant.sessions] += (session.arrived, ref)
         shared["HSET", where.sessions] += (name, encode(session))
+        active = session.troubles.current if is_open and not tracker.imported else ""
+        shared["HSET", tenant.statements] += (ref, encode(Statement(session.account.charges, active)))
         if steps:
             self._writes.add_many("RPUSH", where.steps(name), [encode(step) for step in steps])
             if tracker.events > MOST_STEPS:
@@ -207,6 +210,7 @@ class SessionWrites:
         shared["HDEL", tenant.listings].append(ref)
         shared["ZREM", where.names].append(name)
         shared["HDEL", where.sessions].append(name)
+        shared["HDEL", tenant.statements].append(ref)
         shared["HDEL", where.advised].append(where.now(name))
         self._tally[session.group] -= session.open
 

@@ -3,6 +3,7 @@
 from msgspec import Struct, field
 
 from emotrace.schemas.states import Alert
+from emotrace.schemas.stored.accounts import Account
 from emotrace.schemas.stored.attempts import Attempt
 from emotrace.schemas.stored.echoes import Echoes
 from emotrace.schemas.stored.tracker import Tracker
@@ -23,6 +24,7 @@ class SessionRecord(Struct, omit_defaults=True):
     offers: list[Offer] = field(default_factory=list)
     # Whether advice is kept from it; None if it began while advice was kept from no session.
     withheld: bool | None = None
+    account: Account = field(default_factory=Account)
 
     @property
     def stuck_alert(self) -> Alert | None:

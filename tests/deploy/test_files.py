@@ -91,14 +91,14 @@ def test_every_dashboard_query_has_data_from_a_live_pipeline(kafka, tmp_path):
     assert (len(dashboards), len(waiting) > 25) == (2, True)
 
     def has_data(query):
-        found = httpx.get(
-            f"http://{address}/api/v1/query", params={"query": query.replace("$__rate_interval", "2m")}
-        )
+        query = query.replace("$__rate_interval", "2m").replace("$__range", "2m")
+        found = httpx.get(f"http://{address}/api/v1/query", params={"query": query})
         return any(math.isfinite(float(series["value"][1])) for series in found.json()["data"]["result"])
 
     def work_and_look():
         with Tenant(kafka) as tenant:
-            tenant.send(rescued_run() + stuck_run(), wait=True)
+            paid = [event | {"tokens": 100, "cost": 0.01} for event in stuck_run()]
+            tenant.send(rescued_run() + paid, wait=True)
             tenant.feedback([tenant.recall("agent", GOAL) for _ in range(2)][-1]["recall_id"], [], wait=True)
         waiting.difference_update([query for query in waiting if has_data(query)])
         return not waiting

@@ -30,7 +30,7 @@ def test_host_remembers_recalls_teaches_and_forgets(tenant):
             return result.structured_content
 
         tools = {tool.name: tool for tool in (await host.list_tools()).tools}
-        assert set(tools) == {"remember", "recall", "briefing", "state", "feedback", "forget"}
+        assert set(tools) == {"remember", "recall", "briefing", "troubles", "state", "feedback", "forget"}
         assert [name for name, tool in tools.items() if tool.annotations.destructive_hint] == ["forget"]
 
         kept = await call("remember", subject="a/b", text="Deploys are frozen on Fridays.")
@@ -38,6 +38,7 @@ def test_host_remembers_recalls_teaches_and_forgets(tenant):
         answer = await call("recall", subject="a/b", query="when can I not deploy?")
         assert answer["hits"][0]["id"] == kept["id"]
         assert answer["hits"][0]["role"] == "note"
+        assert (await call("troubles", subject="a/b", since="7d"))["spending"]["wasted"]["steps"] == 8
 
         await call("feedback", recall_id=answer["recall_id"], useful=[kept["id"]])
         assert tenant.weights()["tenant"]["observations"] == 1

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from emotrace.schemas.stored.items import Erase, Forwarded
 from emotrace.schemas.stored.sessions import SessionRecord
 from emotrace.scoring import episode
+from emotrace.scoring.costs.accounts import forget_troubles
 from emotrace.scoring.fixes import mining, troubles
 from emotrace.store import erasures, keys
 from emotrace.store.dead_letters import purge_shelves, purge_webhooks
@@ -87,6 +88,7 @@ def _erase_lessons(
         for trouble in session.troubles.met.values():
             writes.delete(name, trouble)
         troubles.erase_text(session.troubles)
+        forget_troubles(session.account, ())
         writes.teach(name, "", [], [])
     if not order.sessions and _is_mine(stage, where, ""):
         for id in StoredLessons(stage.redis, where).edits():

@@ -53,6 +53,7 @@ from emotrace.store.tenants import read_settings
 from emotrace.streams.topics import partition_of
 from emotrace.workers.detect import drafts, erasure
 from emotrace.workers.detect.past_runs import PastRuns
+from emotrace.workers.detect.spending import Spending
 from emotrace.workers.detect.teaching import Teaching, Watches, load_watches, out_of_date
 from emotrace.workers.runtime.arcs import draft_of
 from emotrace.workers.runtime.stage import Effects, Entry, Resources, Stage
@@ -136,6 +137,7 @@ class _Batch:
         self._settings: dict[str, TenantSettings] = {}
         self._sessions: dict[_Name, _Open] = {}
         self._teaching: dict[tuple[str, str], Teaching] = {}
+        self._spending = Spending(self._tenant)
         self._kinds: dict[str, int] = defaultdict(int)
         self._states: dict[str, int] = defaultdict(int)
 
@@ -204,6 +206,7 @@ class _Batch:
             note_seen(effects.writes, key, ids, self._stage.resources.settings.ids_per_subject)
         for name in list(islice(cache, max(0, len(cache) - _CACHED_SESSIONS))):
             del cache[name]
+        self._spending.count(effects)
         effects.counts.update({(metrics.EVENTS, kind): count for kind, count in self._kinds.items()})
         effects.counts.update({(metrics.STATES, state): count for state, count in self._states.items()})
 
@@ -277,6 +280,7 @@ class _Batch:
             self._announce(entry, held, seen)
         if not seen.never_ran and (waiting := held.teaching.observe(held.name, session, event, seen.failed)):
             self._readvise(entry, (event.tenant, event.subject), waiting)
+        self._spending.observe(session, event, seen)
         memories = drafts.drafts_of(session, event, seen)
         if memories or len(tracker.states) > visited or (reading and reading.state == "breakthrough"):
             self._draft(entry, held, memories)

@@ -1,0 +1,1 @@
+"""What sessions spend, what they waste, and on which troubles."""
