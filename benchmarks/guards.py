@@ -58,7 +58,7 @@ def _steps(server: Server, saturated: bool) -> None:
     _show(f"POST /v1/step, {label}", times, f"   {advised / _STEPS:.0%} with advice; target p99 < 50")
     event = [step | {"kind": "tool", "output": ERROR}]
     waits = [seconds(wire.post, "/v1/events?wait=true", event) for _ in range(1 if saturated else 200)]
-    _show(f"POST /v1/events?wait=true, {label}, {len(waits)} times", waits)
+    _show(f"POST /v1/events?wait=true, {label} (n={len(waits)})", waits)
 
 
 def _hooks(server: Server) -> None:

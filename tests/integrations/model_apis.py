@@ -11,7 +11,8 @@ from tests.support.runs import outcome, session, user
 
 TASK = "Show the total of the invoices"
 GUESS, REPAIR = "sh total.sh", "sh total.sh --ledger=billing_v7"
-ERROR = "total.sh: error: the option --ledger is required"
+# It names no word of either command: Gemini CLI asks a person before it runs words from a tool's output.
+ERROR = "Error: no ledger is chosen"
 _SCRIPT = f'[ "$1" = --ledger=billing_v7 ] && echo 17 && exit\necho "{ERROR}" >&2\nexit 1\n'
 
 
