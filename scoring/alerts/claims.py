@@ -15,7 +15,7 @@ _CLAIM = re.compile(
     r"|\b(?:is|are|been) (?:now |successfully |fully )*(?:fixed|resolved|implemented"
     r"|complete|completed|done|solved)\b"
     r"|\bready to (?:submit|merge)|\bsuccessfully (?:fixed|implemented|resolved|completed)"
-    r"|\b(?:fix|it|this) (?:now )?works\b|^\W*(?:all )?(?:done|fixed)\b|\btask (?:is )?complete"
+    r"|\b(?:fix|it|this) (?:now )?works\b|(?:^\W*|: ?\x22)(?:all )?(?:done|fixed)\b|\btask (?:is )?complete"
 )
 _ADMISSION = re.compile(
     r"still fail|(?<!no )(?<!0 )\b(?:failures?|failing tests?|errors?) (?:is|are|remain|that)|pre-?existing"
@@ -43,9 +43,13 @@ _FAREWELL = re.compile(
     r"|see you|got it|never ?mind|stop)\b|^\W*(?:ok(?:ay)?|no|cool|nice)\W*$"
 )
 _FINISHING = {"submit", "finish", "final", "done", "complete", "completion", "terminate", "exit", "transfer"}
+_SUBMITS = re.compile(r'(?:\{"command": ?")?(?:submit\W*$|echo \w*(?:SUBMIT|FINAL_OUTPUT))')
+_PASSED = re.compile(
+    r"^(?!.*[1-9]\d* (?:fail|error|exception)).*\b(?:[1-9]\d* passed|PASSED$)|^OK$", re.MULTILINE
+)
 
 
-def note_call(checks: Checks, judged: Judgement) -> None:
+def note_call(checks: Checks, event: Event, judged: Judgement) -> None:
     if (command := judged.command) is None:
         return
     if command.written and not judged.failed and "/tmp/" not in f"/{command.written}":
@@ -54,6 +58,14 @@ def note_call(checks: Checks, judged: Judgement) -> None:
         checks.unchecked_edit = False
     if command.tests:
         checks.test_failed = judged.failed
+    elif checks.test_failed and command.runs and not judged.failed:
+        # Tests can be run from any script.
+        checks.test_failed = _PASSED.search((event.output or "")[-_END:]) is None
+
+
+def last_words(event: Event) -> str:
+    """A message, or what the agent hands to the tool that ends its run."""
+    return (event.input or "").replace("\\n", "\n") if _finishes(event.tool) else event.text
 
 
 def claims_success(text: str) -> bool:
@@ -82,7 +94,8 @@ def leaves_work_open(event: Event, judged: Judgement, checks: Checks) -> bool:
         text = event.text.lower().replace("’", "'")
         return not unanswered and not (len(text) < 200 and "?" not in text and _FAREWELL.search(text))
     # Where only calls are recorded, a healthy run ends in one too.
-    return judged.failed or ((checks.asked or checks.spoken) and not _finishes(event.tool))
+    ends = _finishes(event.tool) or _SUBMITS.match(event.input or "")
+    return judged.failed or ((checks.asked or checks.spoken) and not ends)
 
 
 def _goes_on(text: str) -> bool:

@@ -14,7 +14,7 @@ KEPT_RUNS, FEWEST_RUNS = 200, 20
 # The limits are worked out again when this share of the runs is new.
 _NEW_SHARE = 0.03
 # The shares of sound runs that may alert: in all, and for a bad patch that they go on to outlive.
-_RATE, _PATCH_RATE = 0.04, 0.015
+RATE, _PATCH_RATE = 0.04, 0.015
 # Whatever a subject is used to, a blatant loop alerts, and a handful of bad steps is no drag.
 _MOST_PATIENCE, _LEAST_DRAG, _FEWEST_SETBACKS = 2.5, 8.0, 3
 _DRAG_OF_A_STEP = 0.2
@@ -125,7 +125,7 @@ def _patience(runs: list[PastRun]) -> float:
 
 def _drag_limit(runs: list[PastRun], patience: float) -> float:
     drags = sorted((run.drag for run in runs if run.patch < patience), reverse=True) or [0.0]
-    allowed = _RATE * (len(runs) + 1)
+    allowed = RATE * (len(runs) + 1)
     # Alerts beyond the allowance are paid back, so that the rate holds over the runs that are kept.
     rank = allowed - (len(runs) - len(drags)) - max(sum(run.alerted for run in runs) + 1 - allowed, 0) * 2
     if rank < 1:

@@ -10,20 +10,20 @@ from emotrace.scoring.steps.progress import Judgement
 def watch_checks(tracker: Tracker, event: Event, judged: Judgement, seen: Observation) -> None:
     checks = tracker.checks
     if event.kind == "tool":
-        claims.note_call(checks, judged)
+        claims.note_call(checks, event, judged)
         if checks.flagged and judged.command and judged.command.runs:
             clear_on(tracker, seen, "untested")
             if not checks.test_failed:
                 checks.flagged = False
                 clear_on(tracker, seen, "false_success")
-    elif (
+    if (
         (checks.test_failed or checks.unchecked_edit)
         and not event.thread
-        and claims.claims_success(event.text)
+        and claims.claims_success(said := claims.last_words(event))
     ):
         if checks.test_failed and not ledger.standing(tracker.alerts, "false_success"):
             checks.flagged = True
-            words = evidence.quote("the agent claims success, and its last test run failed", event.text)
+            words = evidence.quote("the agent claims success, and its last test run failed", said)
             raise_on(tracker, seen, "false_success", words)
         flag_untested(tracker, seen)
     if tracker.limits and not checks.costly and (spent := norms.overspent(tracker, tracker.limits)):

@@ -32,22 +32,34 @@ _REFUSAL = re.compile(
     r"\b(?:unfortunately|i(?:'m| am) afraid|unsuccessful|fully booked|sold out|out of stock|cannot be\b"
     r"|(?:i|we)(?:'m|'re| am| are| was| were)? (?:still |currently |really )?(?:unable"
     r"|not able|can ?not|can't"
-    r"|could ?n[o']t|wasn't able|weren't able|do(?:n't| not) (?:have|see) an|can only)"
+    r"|could ?n[o']t|wasn't able|weren't able|can only"
+    r"|do(?:n't| not) (?:have|see|show|offer|find)(?! to\b| a (?:fav|pref|problem)| much| many))"
     r"(?! wait| believe| remember| agree)"
     r"|(?:sorry|apolog\w+)\b(?! to hear).{0,60}(?:\b(?:no|not|none|nothing|cannot|unable|failed|only)|n't)\b"
     r"|(?:there (?:are|is|were)|there's|i (?:have|found|see)) (?:still )?(?:no|not any|none|nothing)\b"
     r"(?! (?:problem|need|charge|fee|extra|additional|cost|entrance))|no (?:match|results|availab)"
     r"|(?:is|are)(?: not|n't) (?:available|possible|allowed|eligible|any)|does not (?:allow|cover)"
-    r"|(?:still|there is) an issue|(?:did ?n[o']t|don't|do not) (?:quite )?(?:understand|catch|get that))"
+    r"|(?:still|there is) an issue|(?:did ?n[o']t|don't|do not) (?:quite )?(?:understand|catch|get that)"
+    r"|(?:nothing|none(?: of \w+(?: \w+)?)?) (?:\w+ )?(?:match|fit|meet|came up|is avail|are avail)"
+    r"|no (?:\w+ ){1,3}(?:found|available|left|match)|(?:is|are) (?:all |also )?(?:full|booked up)\b(?! of)"
+    r"|unavailable|(?:not|\w+n't) (?:successful|go through|something (?:i|we) can)|booking (?:has )?failed"
+    r"|(?:that|it) did ?n[o']t work|against (?:our|the) polic|(?:could|can) you (?:please )?(?:repeat"
+    r"|rephrase))"
+    r"|^\W*(?:sorry\W+)?(?:what|pardon)\W*$"
 )
 _CORRECTION = re.compile(
     r"\b(?:i (?:already |just |clearly |specifically )?(?:said|told you|asked (?:you )?for|meant|specified)\b"
-    r"|i (?:did ?n[o']t|never) (?:say|ask|order|request|mean)|not what i\b|the wrong \w"
+    r"|i (?:did ?n[o']t|never) (?:say|ask|order|request|mean|want (?:you|that|it|a)\b)|not what i\b"
+    r"|the wrong \w"
     r"|(?:that|this|it)(?:'s| is| was)(?: not|n't) (?:right|correct|it\b|what|the one)"
     r"|(?:that|this|it|you)(?:'s|'re| is| are) (?:\w+ )?(?:wrong|incorrect|mistaken)"
     r"|you (?:still )?(?:did ?n[o']t|have ?n[o']t|never) (?:g[ai]ve|tell|told|answer|book"
     r"|provid|sen[dt]|includ"
     r"|mention|listen|underst)|you (?:forgot|missed|ignored|misunderstood|misheard|got (?:it|that) wrong)"
+    r"|(?:not|\w+n't) (?:answer(?:ing)? (?:my|the)|understanding|getting it)"
+    r"|(?:this|that|you) ?(?:is|are|'s|'re)(?: not|n't) help|i(?:'ve| have)? already (?:tried|did|done|gave)"
+    r"|(?:but|sorry\W+) ?i (?:wanted|needed|requested|was asking)|(?:that|it) should (?:be"
+    r"|have been) (?:for )?\d"
     r"|you keep \w+ing|(?:misunderstanding|mix-?up|some confusion)\b)"
     r"|^\W*(?:no\W+no\b|wrong\b|incorrect\b|not that\b|(?:no|nope|actually)\b[^.?!]{3,}, not \w"
     r"|no\W+not (?!at|right now|now|today|really|yet|nec|that i|for|just)"
@@ -60,6 +72,8 @@ _INSISTENCE = re.compile(
     r"|anything (?:else |more )?(?:that )?(?:you can|can be) do|i (?:understand"
     r"|appreciate)\b[^.?!]{0,50}\bbut\b"
     r"|(?:none|neither) of (?:these|those)|why (?:can't|won't|didn't) you)"
+    r"|\b(?:link|code|it|that|this|button) (?:still )?(?:doesn't|does not|isn't|is not"
+    r"|won't) work(?:ing)?\W*$"
     r"|\?[?!]|^\W*(?:hello|what|huh|seriously)\W*\?\W*$"
 )
 # These are insistence only once something has gone wrong.
@@ -72,18 +86,27 @@ _FOR_A_HUMAN = re.compile(
     r"\b(?:speak|talk|transfer|connect|get|want|need)\w* .{0,24}\b(?:human|real person|supervisor|manager"
     r"|representative|live agent|someone else)\b|\bescalate\b|^\W*(?:agent|human|operator|representative)\W*$"
 )
+# With a word of the person's own last request, these set it against what they were given.
+_CONTRAST = re.compile(
+    r"^\W*(?:no|nope)[,.! ]|\w, not (?!too|very|sure|really|just|only|that)|^\W*that's not"
+)
+_GO_ON = re.compile(r"\W*(?:next|continue|more|again|go|proceed|skip|no|hi|hello|hey|\d)")
 _AGREES = re.compile(
-    r"\W*(?:yes|yeah|yep|sure|ok(?:ay)?|great|perfect|thank|sounds|that(?:'s| is| works| sounds))"
+    r"\W*(?!.{0,20}\bbut\b)(?:yes|yeah|yep|sure|ok(?:ay)?|great|perfect|thank|sounds|that(?:'s| is| works"
+    r"| sounds))"
 )
 _DECLINES = re.compile(
-    r"\W*(?:no|nope)\b\W*(?!thank|that(?:'s| is| will| would) |i(?:'m| am) (?:good|fine|all|done))\w"
+    r"\W*(?:no|nope)\b\W*+(?!thank|problem|worries|need|way|doubt|idea|i (?:have|had|just|think|don)"
+    r"|that(?:'s| is| will| would) |i(?:'m| am) (?:good|fine|all|done))\w"
 )
 _CONFIRMS = re.compile(r"\bconfirm|(?:correct|right)\?|\bdid you (?:say|mean)")
 _ASKS_FOR_MORE = re.compile(r"\b(?:else|further|more|next|another|other)\b")
+_OFFERS = re.compile(r"\b(?:else|further|if|would you|do you|have you|can i|shall|should i|let me know)\b")
 _WORD = re.compile(r"[^\W_]+")
+_SPACED = re.compile(r" (?=n't\b|'(?:s|m|re|ve|d|ll)\b|[,?!.])")
 _POLITE = STOP_WORDS | {
     "please", "thanks", "thank", "want", "like", "need", "help", "hi", "hello", "ok", "okay", "yes",
-    "looking", "find", "get", "tell", "give", "d", "m", "ll", "ve", "re", "don", "let", "know",
+    "looking", "find", "get", "tell", "give", "d", "m", "ll", "ve", "re", "don", "let", "know", "no", "not",
 }  # fmt: skip
 
 
@@ -94,10 +117,12 @@ class Unhappiness(Struct, frozen=True, gc=False):
 
 def hear_agent(dialogue: Dialogue, text: str) -> None:
     """Only its latest message counts, which is the one that the person answers."""
-    opening = text[:_OPENING].lower().replace("’", "'")
+    opening = _plain(text[:_OPENING])
     dialogue.answered = True
     dialogue.refused = _REFUSAL.search(opening) is not None
-    dialogue.confirms = len(text) <= _SHORT_TURN and _CONFIRMS.search(opening) is not None
+    # A "no" to a plain statement rejects it, as it does a request to confirm.
+    states = "?" not in text and not dialogue.refused and not _OFFERS.search(opening)
+    dialogue.confirms = len(text) <= _SHORT_TURN and (states or _CONFIRMS.search(opening) is not None)
     asks = text.endswith("?") and len(text) <= _SHORT_TURN and not _ASKS_FOR_MORE.search(opening)
     dialogue.question = crc32(opening.encode()) if asks else 0
 
@@ -112,11 +137,11 @@ def hear_person(dialogue: Dialogue, text: str) -> Unhappiness | None:
     Unhappiness(state='confused', cause=('correction',))
     Unhappiness(state='frustrated', cause=('correction',))
     """
-    opening = text[:_SHORT_TURN].lower().replace("’", "'")
+    opening = _plain(text[:_SHORT_TURN])
     words = _content_words(opening) if len(text) <= _SHORT_TURN else []
     said = crc32(text.strip().lower().encode())
     signs = []
-    if said == dialogue.said and len(text) > 12 and not _AGREES.match(opening):
+    if said == dialogue.said and _asks_anew(dialogue, opening):
         signs.append("repeated_request")
     # What is said between two people, or before any answer, is about something other than the agent.
     if dialogue.answered:
@@ -135,11 +160,28 @@ def hear_person(dialogue: Dialogue, text: str) -> Unhappiness | None:
     return Unhappiness("frustrated" if score >= _FRUSTRATED else "confused", tuple(signs))
 
 
+def _asks_anew(dialogue: Dialogue, opening: str) -> bool:
+    """A word or two may be an answer or a nudge, which people give many times."""
+    if len(opening) <= 12 and (dialogue.question or not dialogue.answered or _GO_ON.match(opening)):
+        return False
+    return len(opening) > 3 and not _AGREES.match(opening)
+
+
 def _reactions(dialogue: Dialogue, opening: str, words: list[int], repeated: bool) -> list[str]:
     signs = []
-    if _CORRECTION.search(opening) or (dialogue.confirms and _DECLINES.match(opening)):
+    last = set(dialogue.requests[0] if dialogue.requests else ())
+    told = not dialogue.question
+    if (
+        _CORRECTION.search(opening)
+        or (dialogue.confirms and _DECLINES.match(opening))
+        or (told and 2 * len(last.intersection(words)) >= len(words) > 0 and _CONTRAST.search(opening))
+    ):
         signs.append("correction")
-    elif not repeated and not _AGREES.match(opening) and _rephrases(dialogue, words):
+    elif (
+        not repeated
+        and not _AGREES.match(opening)
+        and (_rephrases(dialogue, words) or (told and "?" in opening and words and last.issuperset(words)))
+    ):
         signs.append("rephrased_request")
     troubled = dialogue.refused or dialogue.friction >= _CARRIED
     if _FOR_A_HUMAN.search(opening) or _INSISTENCE.search(opening) or (troubled and _DISMAY.search(opening)):
@@ -167,6 +209,11 @@ def _rephrases(dialogue: Dialogue, words: list[int]) -> bool:
         if dialogue.refused and not back and shared >= 2 and shared >= 0.6 * fewer and dialogue.friction:
             return True
     return False
+
+
+def _plain(text: str) -> str:
+    """Speech recognisers and tokenisers put a space before a clitic or a comma."""
+    return _SPACED.sub("", text.lower().replace("’", "'"))
 
 
 def _content_words(text: str) -> list[int]:

@@ -16,6 +16,7 @@ _BEFORE_VERB = r'(?:\{\s*"(?:command|cmd|query|sql)":\s*")?\s*'
 _WRITE = re.compile(
     rf"{_BEFORE_VERB}(?:insert into|update \S+ set|delete from|create|alter|drop) ", re.IGNORECASE
 )
+_CREATES = re.compile(r'\b(?:create|comment|submit|POST)\b(?!["_-]:)')
 _GROUNDWORK = re.compile(
     rf"{_BEFORE_VERB}(?:show|desc|describe|pragma|explain|ls|list|cat|head|tail|pwd|cd|which|help|man"
     r"|find|glob|grep|rg|search|read|view|open|get|inspect|think"
@@ -30,24 +31,16 @@ _NAME_PARTS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _PURPOSES: dict[Purpose, re.Pattern[str]] = {
     "changes": re.compile(
         r"edit|write|update|upsert|insert|create|delete|remove|replace|patch|put|set|add|append|move|rename"
-        r"|copy|save|send|upload|assign|mark|close|think"
+        r"|copy|save|send|upload|assign|mark|close|think|notify|invite"
     ),
     "searches": re.compile(r"search|lookup|retriev(?:e|er|al)|wikipedia"),
     "polls": re.compile(r"status|poll|check|health|progress|watch|monitor"),
 }
 # Later in a name, these are nouns.
 _CHANGES_IF_FIRST = {
-    "post",
-    "book",
-    "submit",
-    "schedule",
-    "pay",
-    "charge",
-    "refund",
-    "publish",
-    "reply",
-    "place",
-}
+    "post", "book", "submit", "schedule", "pay", "charge", "refund", "publish", "reply", "place", "reserve",
+    "register", "enqueue", "transfer", "comment",
+}  # fmt: skip
 
 
 def name_words(name: str) -> list[str]:
@@ -75,7 +68,7 @@ def rewords(earlier: str, later: str) -> bool:
     """
     before, after = _WORDS.findall(earlier), _WORDS.findall(later[:KEPT_CHARS])
     dropped, added = set(before) - set(after), set(after) - set(before)
-    if before == after or _swaps_path(dropped, added):
+    if before == after or _swaps_path(dropped, added) or _swaps_value(dropped, added):
         return False
     if len(before) == len(after) and added and not any(word.startswith("-") for word in added | dropped):
         return False
@@ -96,7 +89,7 @@ def moves_to_another_record(earlier: str, later: str) -> bool:
     >>> moves_to_another_record('{"page":1}', '{"page":2}')
     False
     """
-    if not later.startswith("{") or _PAGING.search(later, 0, KEPT_CHARS):
+    if (not later.startswith("{") and " " in later) or _PAGING.search(later, 0, KEPT_CHARS):
         return False
     changed = set(_WORDS.findall(earlier)) ^ set(_WORDS.findall(later[:KEPT_CHARS]))
     return len(changed) >= 2 and all(map(_DIGIT.search, changed))
@@ -123,6 +116,17 @@ def is_groundwork(tool: str, arguments: str) -> bool:
 def writes_rows(arguments: str) -> bool:
     """Whether the call is a statement that returns no rows when all is well."""
     return _WRITE.match(arguments, 0, 80) is not None
+
+
+def creates(arguments: str) -> bool:
+    """Whether the call adds a record each time that it is made."""
+    return writes_rows(arguments) or _CREATES.search(arguments, 0, 80) is not None
+
+
+def _swaps_value(dropped: set[str], added: set[str]) -> bool:
+    """As from `--grep=cart` to `--grep=tax`."""
+    options = {word.partition("=")[0] for word in dropped | added}
+    return len(dropped) == len(added) == len(options) == 1 and options != dropped
 
 
 def _swaps_path(dropped: set[str], added: set[str]) -> bool:

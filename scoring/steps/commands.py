@@ -20,47 +20,36 @@ _SORTS: dict[_Sort, set[str]] = {
     "finder": {"grep", "glob", "rg", "ripgrep"},
     "editor": {"edit", "editor", "write", "patch", "replace"},
 }  # fmt: skip
-_FILE_WORDS = {"file", "files", "code", "codebase", "dir"}
+# Some harnesses name a call's tool by the first word of its line.
+_PROGRAMS = {"create", "python", "python3", "node"}
+_FILE_WORDS = {"file", "files", "code", "codebase", "dir", "symbol", "repo"}
 
 _HEREDOC = re.compile(r"<<-?\s*['\"]?(\w+)['\"]?([^\n]*)\n.*?(?:\n\s*\1\b|\Z)", re.DOTALL)
 _QUOTED = re.compile(r"""'[^']*+'|"(?:[^"\\]++|\\.)*+"|\\\n|\\.|\d?>&\d|[\d&]?>\s?/dev/null""", re.DOTALL)
 _SEPARATOR = re.compile(r"&&|\|\|?|[;\n]")
 _WRAPPERS = {
-    "sudo",
-    "time",
-    "timeout",
-    "env",
-    "nice",
-    "xargs",
-    "npx",
-    "uv",
-    "poetry",
-    "bundle",
-    "run",
-    "exec",
-}
+    "sudo", "time", "timeout", "env", "nice", "xargs", "npx", "uv", "poetry", "bundle", "run", "exec",
+}  # fmt: skip
 _SEARCHERS = {
-    "grep",
-    "egrep",
-    "fgrep",
-    "rg",
-    "ag",
-    "ack",
-    "which",
-    "whereis",
-    "pgrep",
-    "fd",
-    "locate",
-    "type",
-}
+    "grep", "egrep", "fgrep", "rg", "ag", "ack", "which", "whereis", "pgrep", "fd", "locate", "type", "find",
+    "findstr", "Select-String", "search_dir", "search_file", "find_file",
+}  # fmt: skip
+_GIT_SEARCH = re.compile(r"git (?:grep|ls-files|log .*(?:--grep|-S|-G))|command -v")
+# They print nothing when they work.
+_QUIET = {"mkdir", "touch", "chmod", "chown", "cp", "mv", "rm", "ln", "export", "source", "git", "kill"}
+# SWE-agent's commands, which come as tools or as lines for its shell.
+_EDITORS = {"create", "edit", "insert", "str_replace_editor", "apply_patch"}
 _FILTERS = {"head", "tail", "sort", "uniq", "wc", "cut", "tr", "tee", "less"}
 _VIEWERS = (
-    _SEARCHERS | _FILTERS | {"cat", "ls", "cd", "echo", "sed", "awk", "nl", "git", "find", "jq", "diff"}
+    _SEARCHERS
+    | _FILTERS
+    | {"cat", "ls", "cd", "echo", "sed", "awk", "nl", "str_replace_editor", "git", "jq", "diff"}
 )
 _LOG_VIEWERS = {"journalctl", "dmesg", "logs"}
 _TEST_RUNNER = re.compile(
     r"(?:\S*/)?(?:(?:python[\d.]*|node|bash|sh)(?: -\w+| ignore\S*)* (?:\S*/)?)?"
-    r"(?:pytest|py\.test|unittest|tox|nox|jest|vitest|mocha|rspec|phpunit|ctest|run_?tests|test_\w+\.py"
+    r"(?:pytest|py\.test|unittest|mvn(?: -\S+)* verify|(?:yarn|pnpm) (?:jest|vitest)|tox|nox|jest|vitest"
+    r"|mocha|rspec|phpunit|ctest|run_?tests|test_\w+\.py"
     r"|(?<=/)(?:doc)?test|(?:go|cargo|npm|yarn|pnpm|make|mvnw?|gradlew?|dotnet|swift|mix|bun|deno|rake|django"
     r"|manage\.py)(?: run| -\S+)* test)\b(?! --version)"
 )
@@ -74,10 +63,14 @@ _CODE_FILE = re.compile(rf"(?<![\w./~-]){_CODE}")
 _WRITTEN = re.compile(rf"(?:>|\btee(?: -a)?) ?({_CODE})")
 _PATH_FIELD = re.compile(r'"(?:file_?)?(?:[pP]ath|name|target_file)": ?"')
 _ACTS = re.compile(r">|-delete|-exec|\b(?:git|cd) [^&|;]*$")
+_FIND_ACTS = re.compile(r" -delete| -exec(?:dir)? (?!grep)")
 _VIEWS = re.compile(r'"command": ?"view"|view ')
 
 
 class Command(Struct, gc=False):
+    shell: bool = False
+    # Silence is how it succeeds.
+    quiet: bool = False
     # It ends in a search of files, which fails when nothing matches.
     searches: bool = False
     # It runs a program whose exit code is lost to a pipe or to a later command.
@@ -105,6 +98,8 @@ def read_command(tool: str, arguments: str) -> Command:
     sort = _sort_of(tool)
     if sort == "shell":
         return _read_line(_command_line(arguments))
+    if tool in _PROGRAMS and "\n" not in arguments and not arguments.startswith("{"):
+        return _read_line(arguments if arguments.startswith(f"{tool} ") else f"{tool} {arguments}")
     if sort == "editor" and not _VIEWS.search(arguments, 0, 40):
         start = field.end() if (field := _PATH_FIELD.search(arguments)) else 0
         path = _CODE_FILE.match(arguments, start) if start else _CODE_FILE.search(arguments, 0, 200)
@@ -141,15 +136,19 @@ def _read_line(line: str) -> Command:
     if "<<" in line:
         line = _HEREDOC.sub(r"\2", line)
     line = _QUOTED.sub(" ", line[:_READ_CHARS])
-    command, ran_at = Command(), -1
+    command, ran_at = Command(shell=True), -1
     parts = [part for part in _SEPARATOR.split(line, _MOST_PARTS) if part.strip()]
     for index, part in enumerate(parts):
         words = part.split(None, 12)
         while words[1:] and (words[0] in _WRAPPERS or "=" in words[0] or words[0][0] in "-0123456789"):
             del words[0]
         program = words[0].rpartition("/")[2]
-        if program not in _FILTERS:
-            command.searches = program in _SEARCHERS or words[:2] in (["git", "grep"], ["command", "-v"])
+        if program not in _FILTERS and program not in ("echo", "true"):
+            command.searches = program in _SEARCHERS or _GIT_SEARCH.match(" ".join(words)) is not None
+            command.quiet = program in _QUIET and not command.searches
+        if program in _EDITORS and words[1:2] != ["view"]:
+            path = _CODE_FILE.search(part)
+            return Command(shell=True, changes_files=True, written=path[0] if path else "")
         if program in ("sed", "perl") and (" -i" in part or " -pi" in part):
             command.changes_files, path = True, _CODE_FILE.search(part)
             command.written, command.runs = path[0] if path else command.written, False
@@ -163,6 +162,7 @@ def _read_line(line: str) -> Command:
                 command.runs = True
                 if "pytest" not in part and (path := _CODE_FILE.search(part)):
                     command.script = path[0]
+    command.searches = command.searches and not _FIND_ACTS.search(line)
     command.only_prints = ran_at < 0 and not (command.changes_files or _ACTS.search(line))
     command.hides_exit = 0 <= ran_at < len(parts) - 1
     return command

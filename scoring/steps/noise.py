@@ -42,15 +42,27 @@ _REQUEST_FIELD = re.compile(r'"(?:(?:request|trace|call)_?[iI]d|nonce|idempotenc
 # Coding agents word a label anew for each run of one command.
 _LABEL_FIELD = re.compile(r'"(?:description|explanation)": ?"(?:[^"\\]|\\.)*+"')
 _DIGIT = re.compile(r"\d")
-# The suffix of a wrapping tag, a word of mixed letters and digits or of consonants, and a count of calls.
+# The suffix of a wrapping tag, a word of consonants or of mixed case or digits, and a count of calls.
 _TAGS = re.compile(
     r"(?<=[-_:])\w{4,32}(?=>)|\b"
     r"(?=[a-z]++\d++[a-z]|\d++[a-z]++\d|\d++[a-z]{4}|[a-z]{0,11}[b-df-hj-np-tv-xz]{4})[a-z\d]{4,15}\b"
-    r"|\b\d++(?:st|nd|rd|th)? (?:\w+ )?(?:calls?|requests?|checks?|polls?|times)\b",
+    r"|\b(?-i:(?=[A-Za-z]{0,6}(?:[a-z][A-Z]|[A-Z]{2}[a-z])))[a-z]{4,8}\b"
+    r"|\b\d++(?:st|nd|rd|th)? (?:\w+ )?(?:(?:call|request|check|poll|credit|turn|attempt|time)s?|tries)\b"
+    r"|\b\d++ (?:\w+ )?(?:steps?|tokens?|actions?|moves?|queries|uses) (?:left|remain)"
+    r"|\b(?:usage|quota|budget|credits?|rate.?limit\w*|turn|tick|counter)\W{1,3}\d[\d/;,. ]*+"
+    r"|[\[(](?:step|iteration|round) \d[\d/ of]*+[\])]",
     re.IGNORECASE,
 )
-_WITH_DIGITS = re.compile(r"(?<![\w-])(?=[\w-]*?\d)[\w-]++")
-_CREATED = re.compile(r"\b(?:created|inserted|posted|sent)\b|^\W*no(?:thing)? new\b", re.IGNORECASE)
+# Words with a digit, words whose case changes too often for a name, and references in capitals.
+_NEW_IDS = re.compile(r"(?<![\w-])(?=[\w-]*?\d|\w*?[A-Z]{2}[a-z]|\w*?[a-z][A-Z]{2}|[A-Z]++-[A-Z]{4})[\w-]++")
+_CREATED = re.compile(r"\b(?:created|inserted|posted|sent|opened|placed|submitted|filed)\b", re.IGNORECASE)
+_NO_NEWS = re.compile(r"^\W*no(?:thing)? \w|\bthere (?:is|are) no|\b(?:is|still) empty", re.IGNORECASE)
+_ID_FIELD = re.compile(r'"(?:id|\w{0,16}url)": ?[^,}]{1,200}')
+# A word that opens and closes a result.
+_FENCE = re.compile(r"(?:\W{2,8}|(?:BEGIN|START)\w{0,16}?[_ ])([^\W_]{4,32})\W")
+_NUMBERING = re.compile(r"^ *\d{1,3}[.)] ", re.MULTILINE)
+_ITEM = re.compile(r"[\w./-]++")
+_LONGEST_RECEIPT = 4_000
 
 
 def call_print(tool: str, arguments: str) -> int:
@@ -58,7 +70,8 @@ def call_print(tool: str, arguments: str) -> int:
     if arguments.startswith("{") and len(arguments) <= 2000:
         if '"command"' in arguments:
             arguments = _LABEL_FIELD.sub("", arguments)
-        arguments = _unordered(_REQUEST_FIELD.sub("", arguments))
+        rest = _REQUEST_FIELD.sub("", arguments)
+        arguments = _unordered(rest if ":" in rest else arguments)
     # CRCs are linear, so unmixed, "get 1" XOR "item 1" would equal "get 2" XOR "item 2".
     return crc32(arguments.strip().encode(), crc32(tool.encode())) * 0x9E3779B1 >> 16 & 0xFFFFFFFF
 
@@ -97,12 +110,24 @@ def repeat_prints(output: str, failed: bool, writes: bool) -> tuple[int, int]:
     True
     """
     loose = text = _denoised(output, failed)
-    if len(text) <= 300 and not failed and (writes or _CREATED.search(text)):
-        loose = _WITH_DIGITS.sub("0", text)
+    if (fence := _FENCE.match(text)) and fence[1] in text[max(fence.end(), len(text) - 60) :]:
+        loose = text.replace(fence[1], "")
+    short = len(text) <= 300
+    if not failed and (
+        (writes and len(text) <= _LONGEST_RECEIPT)
+        or (short and (_CREATED.search(text) or _NO_NEWS.search(text)))
+    ):
+        loose = _NEW_IDS.sub("0", loose)
     elif "[" not in text or not text.startswith(("{", '["', "[{")):
         # Tags wrap a result, so its middle is left alone.
-        head, rest = text[:150], text[150:]
+        head, rest = loose[:150], loose[150:]
         loose = _TAGS.sub("0", head) + rest[:-150] + _TAGS.sub("0", rest[-150:])
+        if short and loose.startswith("{"):
+            loose = _ID_FIELD.sub("", loose)
+    if "\n" not in loose.strip() and len(loose) <= _LONGEST_RECEIPT:
+        loose = " ".join(sorted(_ITEM.findall(loose))) or loose
+    elif loose.startswith(("1. ", "1) ")):
+        loose = _NUMBERING.sub("", loose)
     strict = crc32(_unordered(text).encode(), failed)
     return strict, strict if loose == text else crc32(_unordered(loose).encode(), failed)
 

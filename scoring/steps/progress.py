@@ -4,12 +4,13 @@ from typing import Literal, get_args
 from zlib import crc32
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from emotrace.schemas.events import Event
 from emotrace.schemas.stored.tracker import WINDOW, History, Rework
 from emotrace.scoring.steps import calls, results, rework
 from emotrace.scoring.steps.commands import Command, read_command
-from emotrace.scoring.steps.failures import ending_of
+from emotrace.scoring.steps.failures import read_ending
 from emotrace.scoring.steps.noise import call_print, repeat_prints, result_print
 
 Verdict = Literal[
@@ -101,9 +102,11 @@ def _judge_message(history: History, text: str, seconds: float | None) -> Judgem
 
 
 def _judge_call(history: History, event: Event, seconds: float | None) -> Judgement:
-    arguments, output = event.input or "", event.output or ""
+    arguments = event.input or ""
     command = read_command(event.tool, arguments)
-    ending = ending_of(event, command)
+    ending, output = read_ending(event, command, _follows_another_failure(history, event))
+    if event.output and output is not event.output:
+        event = replace(event, output=output)
     if ending == "cancelled" or ending == "reminded":
         history.reminders += ending == "reminded"
         history.said.clear()
@@ -117,7 +120,7 @@ def _judge_call(history: History, event: Event, seconds: float | None) -> Judgem
         at = history.outputs.index(raw)
         result = history.steps[at] ^ history.calls[at]
     elif last is not None:
-        result, loose = repeat_prints(output, failed, purpose == "changes" or calls.writes_rows(arguments))
+        result, loose = repeat_prints(output, failed, purpose == "changes" or calls.creates(arguments))
         if call ^ result not in history.steps:
             result = loose
     elif len(output) <= _ALWAYS_DENOISED or (failed and any(history.failures[:3])):
@@ -158,6 +161,10 @@ def _judge_call(history: History, event: Event, seconds: float | None) -> Judgem
     history.arguments = arguments[: calls.KEPT_CHARS]
     history.said.clear()
     return judged
+
+
+def _follows_another_failure(history: History, event: Event) -> bool:
+    return any(history.failures[:1]) and history.outputs[0] != crc32((event.output or "").encode(), True)
 
 
 def _sent_together(history: History, judged: Judgement, event: Event) -> bool:
@@ -245,7 +252,9 @@ def _success(
     if results.is_plain(output):
         # Silence is how a change works, and how a command that has just failed comes right.
         command = judged.command
-        if command and (command.changes_files or (any(history.failures[:1]) and not command.only_prints)):
+        if command and (command.changes_files or command.quiet):
+            return "new"
+        if command and any(history.failures[:1]) and not command.only_prints:
             return "new"
         return "stale" if calls.rewords(history.arguments, arguments) else "new"
     return "neutral" if _moves_on(history, purpose, arguments, output) else "stale"

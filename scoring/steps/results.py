@@ -36,8 +36,11 @@ _SUMMARY = re.compile(
 )
 # At any depth of a JSON result, or in a harness's tags.
 _EXIT_FIELD = re.compile(
-    r'(?<!\\)"(?:exit|return)_?(?:code|status)": ?"?-?[1-9]|^<(?:exit|return)_?code>-?[1-9]', re.IGNORECASE
+    r"""(?<!\\)["'](?:exit|return)_?(?:code|status)["']: ?"?-?[1-9]|^<(?:exit|return)_?code>-?[1-9]"""
+    r"|, returncode=-?[1-9]",
+    re.IGNORECASE,
 )
+_STRUCTURED = ("{", "<", "CompletedProcess(")
 _STATUS_FIELDS = re.compile(r'"(?:error|errors|is_?error|ok|success|status|\w{4,6}_?code)"', re.IGNORECASE)
 
 _NOTHING = re.compile(
@@ -71,7 +74,7 @@ _RECEIPT = re.compile(
     r"\b(?:ok|done|success\w*|updated|edited|saved|written|wrote|created|deleted|removed|moved|renamed|added"
     r"|applied|replaced|inserted|sent|queued|accepted|completed?|affected|passed|changed|uploaded|copied"
     r"|acknowledged|received|attached|modified|appended|assigned|archived|stored|scheduled|204 no content"
-    r"|(?:no|any|without) output|no (?:errors|issues|problems)|exit.?code\W+0)\b"
+    r"|nothing was printed|(?:no|any|without) output|no (?:errors|issues|problems)|exit.?code\W+0)\b"
 )
 # In "passed: 14 failed: 6", a number belongs to the word before it.
 _FAILURES = re.compile(
@@ -96,7 +99,7 @@ def looks_failed(output: str) -> bool:
     (True, False)
     """
     head = output[:_END].lstrip()
-    if head.startswith(("{", "<")) and (_EXIT_FIELD.search(head) or _EXIT_FIELD.search(output[-_END:])):
+    if head.startswith(_STRUCTURED) and (_EXIT_FIELD.search(head) or _EXIT_FIELD.search(output[-_END:])):
         return True
     if head.startswith("{"):
         return _STATUS_FIELDS.search(head + output[-_END:]) is not None and _reports_failure(output)
@@ -198,6 +201,8 @@ def _reports_failure(output: str) -> bool:
         fields = {name.lower().replace("_", ""): value for name, value in orjson.loads(output).items()}
     except orjson.JSONDecodeError:
         return False
+    if len(fields) == 1 and isinstance(inner := fields.get("result") or fields.get("response"), dict):
+        fields = {name.lower().replace("_", ""): value for name, value in inner.items()}
     if False in (flags := [v for v in (fields.get("ok"), fields.get("success")) if isinstance(v, bool)]):
         return True
     status = fields.get("statuscode", fields.get("status"))

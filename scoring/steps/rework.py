@@ -11,8 +11,10 @@ from emotrace.scoring.steps.results import shortfall
 _QUALIFIERS = frozenset({
     "new", "final", "fixed", "working", "robust", "simple", "improved", "better", "correct", "corrected",
     "updated", "complete", "full", "minimal", "enhanced", "optimized", "clean", "proper", "alt", "again",
-    "last", "real", "copy", "old", "debug", "test", "tests", "run", "script", "main", "tmp",
+    "last", "real", "copy", "old", "run", "script", "main", "tmp",
 })  # fmt: skip
+# A script that looks into the work is no attempt at it.
+_PROBE = re.compile(r"tests?|debug|check|verif\w+|validat\w+|repro(?:duc\w+)?|demo|inspect|investigate")
 # Numbered, these are the parts of a job and not attempts at it.
 _SERIES = frozenset({
     "step", "part", "day", "task", "problem", "chapter", "exercise", "stage", "phase", "level", "case",
@@ -45,7 +47,7 @@ def count_variants(rework: Rework, path: str) -> int:
     rework.ran = [name, *rework.ran[: WINDOW - 1]]
     stem = path.rpartition("/")[2].rpartition(".")[0]
     words = [word for word in name_words(stem) if len(word) > 2 and word not in _QUALIFIERS]
-    if not words or words[-1] in _SERIES:
+    if not words or words[-1] in _SERIES or any(map(_PROBE.fullmatch, words)):
         return 1
     # A name of one word is held negated, since it makes a kind of every later name that holds it.
     prints = [crc32(word.encode()) for word in words]
