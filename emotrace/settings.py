@@ -67,8 +67,10 @@ class Settings(Struct, frozen=True, kw_only=True):
     wait_seconds: _Seconds = 120
     # Of lag without progress, until `/healthz` fails.
     stall_seconds: _Seconds = 60
-    # Events and drafts waiting, from which writes get 429.
+    # Events and drafts waiting, from which writes get 429 if much of that is their tenant's and subject's.
     max_backlog: _Count = 100_000
+    # Of waiting records, that each stage reads ahead to let live work go first.
+    read_ahead_megabytes: _Count = 256
     # The latest event ids, by which repeats are known.
     ids_per_subject: _Count = 1_000_000
     # For the indexes of recently used subjects, in each process.

@@ -11,7 +11,7 @@ from emotrace.store.backend.journal import journal_of
 from emotrace.streams.log import Offsets, Parcel, Record
 from emotrace.streams.topics import STAGE_TOPICS, Partitions, Topic
 
-_READ_RECORDS = 64
+READ_RECORDS = 64
 
 # Entry 1-N is offset N. A script, so that a full Redis takes all of an append or none of it.
 _APPEND = """#!lua
@@ -63,7 +63,9 @@ class EmbeddedLog:
 
     def read(self, topic: Topic, offset: int, wait: float) -> list[Record]:
         after = f"1-{offset - 1}" if offset else "0-0"
-        streams: Any = self._redis.xread({_key(topic): after}, count=_READ_RECORDS, block=int(wait * 1000))
+        streams: Any = self._redis.xread(
+            {_key(topic): after}, count=READ_RECORDS, block=int(wait * 1000) or None
+        )
         return [
             Record(_offset(id), float(fields[b"at"]), fields[b"form"], fields[b"value"])
             for _, entries in streams

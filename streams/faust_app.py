@@ -5,6 +5,7 @@ import logging
 import signal
 import tempfile
 from collections.abc import Callable
+from functools import partial
 from typing import Any, cast
 
 import faust
@@ -69,13 +70,8 @@ def _app(settings: Settings, stage: str, reader: FetchState, folder: str) -> fau
 
     async def feed(stream: Any) -> None:
         async for event in stream.noack().events():
-            bundle = event.message.headers["bundle"]
-            if bundle.epoch == reader.epoch:
-                partition = event.message.partition
-                if bundle.doubtful:
-                    await reader.call(reader.handler.verify, partition)
-                await reader.call(reader.handler.handle, partition, bundle.start, bundle.records, bundle.end)
-            await stream.ack(event)
+            message = event.message
+            await reader.offer(message.partition, message.headers["bundle"], partial(stream.ack, event))
 
     app.agent(app.topic(topic_name(settings, STAGE_TOPICS[stage])), name=stage)(feed)
     return app
@@ -118,10 +114,16 @@ async def run_app(settings: Settings, stage: str, handler: Handler, stopping: Ca
         except Exception as error:
             reader.end(error)
 
+    async def work() -> None:
+        try:
+            await reader.work()
+        except Exception as error:
+            reader.end(error)
+
     with tempfile.TemporaryDirectory(prefix="emotrace-faust-") as folder:
         app = _app(settings, stage, reader, folder)
         app.finalize()
-        serving = asyncio.create_task(serve(app))
+        serving, working = asyncio.create_task(serve(app)), asyncio.create_task(work())
         try:
             await reader.ended
         except errors.KafkaError as error:
@@ -129,6 +131,7 @@ async def run_app(settings: Settings, stage: str, handler: Handler, stopping: Ca
         finally:
             stopping()
             serving.cancel()
+            working.cancel()
             await reader.finish_batch()
             leaving = asyncio.create_task(cast(CheckpointConsumer, app.consumer).leave_group())
             await asyncio.wait([leaving], timeout=_LEAVE_SECONDS)

@@ -1,7 +1,8 @@
 """What passes from Faust's consumer to a stage, and the state that the two share."""
 
 import asyncio
-from collections.abc import Callable
+from collections import defaultdict, deque
+from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NoReturn, Protocol
 
@@ -9,6 +10,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from emotrace.streams.log import Record
+
+_Acknowledge = Callable[[], Awaitable[object]]
 
 
 class Handler(Protocol):
@@ -20,16 +23,26 @@ class Handler(Protocol):
     def retire(self) -> None:
         """Give up all partitions after the batch in hand. This alone is called on the event loop."""
 
-    def handle(self, partition: int, start: int, records: list[Record], end: int) -> None:
-        """`records` are all the data that the log holds from offset `start` to before `end`."""
+    def take(self, partition: int, bundle: "Bundle") -> None:
+        """Hold it for `work`. If it is doubtful, raise unless the log still holds what was read before."""
 
-    def verify(self, partition: int) -> None:
-        """Raise unless the log still holds what was read from it."""
+    def work(self) -> "Worked":
+        """Do one batch, if any waits."""
 
     def chores(self) -> None: ...
 
 
+class Worked(Struct):
+    busy: bool
+    # How many more bytes it would hold.
+    room: int
+    # Of each partition, the offset before which all is committed.
+    committed: dict[int, int]
+
+
 class Bundle(Struct):
+    """`records` are all the data that a partition holds from offset `start` to before `end`."""
+
     epoch: int
     start: int
     records: list[Record]
@@ -63,11 +76,52 @@ class FetchState:
         self.seeking = asyncio.Lock()
         self.ended: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         self._thread = ThreadPoolExecutor(1, "stage")
+        # Bundles that the handler has yet to take, and those it has yet to commit, with how to acknowledge.
+        self._arrived: list[tuple[int, Bundle]] = []
+        self._open: defaultdict[int, deque[tuple[int, _Acknowledge]]] = defaultdict(deque)
+        self._room = 1
+        self._news, self._turned = asyncio.Event(), asyncio.Event()
+
+    async def offer(self, partition: int, bundle: Bundle, acknowledge: _Acknowledge) -> None:
+        """Returns at once, unless the handler holds all that it may."""
+        if bundle.epoch == self.epoch:
+            self._arrived.append((partition, bundle))
+            self._open[partition].append((bundle.end, acknowledge))
+            self._room -= bundle.size
+            self._news.set()
+        while self._room <= 0:
+            self._turned.clear()
+            await self._turned.wait()
+
+    async def work(self) -> NoReturn:
+        """Between any two batches the handler takes all that has arrived, so that it can choose among it."""
+        while True:
+            await self._news.wait()
+            self._news.clear()
+            epoch, arrived, self._arrived = self.epoch, self._arrived, []
+            worked: Worked = await self.call(self._take_and_work, arrived)
+            # An idle handler may need to read on before it can do anything.
+            room = worked.room - sum(bundle.size for _, bundle in self._arrived)
+            self._room = room if worked.busy or self._arrived else max(room, 1)
+            self._turned.set()
+            if worked.busy:
+                self._news.set()
+            for partition, offset in worked.committed.items():
+                bundles = self._open[partition]
+                while epoch == self.epoch and bundles and bundles[0][0] <= offset:
+                    await bundles.popleft()[1]()
+
+    def _take_and_work(self, arrived: list[tuple[int, Bundle]]) -> Worked:
+        for partition, bundle in arrived:
+            self.handler.take(partition, bundle)
+            bundle.records = []  # Faust keeps the bundle until it is acknowledged.
+        return self.handler.work()
 
     def let_go(self) -> int:
         """Drop all that is fetched or in hand, so that a rebalance waits for one batch and not a backlog."""
         self.handler.retire()
-        self.positions = {}
+        self.positions, self._arrived = {}, []
+        self._open.clear()
         self.epoch += 1
         return self.epoch
 

@@ -1,5 +1,6 @@
 """What the stages need of a log, whichever transport carries it."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any, Protocol
 
@@ -22,6 +23,8 @@ class Parcel(Struct, gc=False):
     form: bytes
     value: bytes
     count: int
+    # Of events: how many of an append to its partition are each tenant's and subject's. It is not sent.
+    owners: Counter[tuple[str, ...]] | None = None
 
 
 class Record(Struct, gc=False):

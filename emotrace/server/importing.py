@@ -21,6 +21,7 @@ from emotrace.server.services import Services
 from emotrace.store import exports
 from emotrace.store.tenants import change_settings
 from emotrace.streams.packing import pack_items
+from emotrace.streams.scopes import Scope
 from emotrace.streams.topics import Topic
 
 _ROWS_AT_ONCE = 2_000
@@ -43,7 +44,7 @@ def import_file(app: Services, tenant: str, file: IO[bytes]) -> int:
             groups[topic, app.partition(topic, *key)].append(item)
         if number % _ROWS_AT_ONCE == 0:
             _append(app, groups)
-            _keep_pace(app)
+            _keep_pace(app, tenant)
     _append(app, groups)
     return count
 
@@ -129,9 +130,9 @@ def _append(app: Services, groups: dict[tuple[Topic, int], list[Restore]]) -> No
     groups.clear()
 
 
-def _keep_pace(app: Services) -> None:
+def _keep_pace(app: Services, tenant: str) -> None:
     """An export may be far larger than the log should ever hold."""
     deadline = time.monotonic() + app.settings.wait_seconds
-    for _ in app.progress.catching_up():
+    for _ in app.progress.catching_up(Scope(tenant)):
         if time.monotonic() > deadline or app.closing.wait(0.02):
             raise Unavailable("the workers are not keeping up, so the import is incomplete; run it again")

@@ -19,10 +19,14 @@ from emotrace.schemas.events import Event
 from emotrace.schemas.masking import mask_event
 from emotrace.schemas.stored.items import Item
 from emotrace.schemas.tenants import TenantSettings
+from emotrace.server.admission import check_backlog
 from emotrace.server.quotas import Quotas
+from emotrace.server.threads import with_spare_thread
+from emotrace.server.waiting import Series
 from emotrace.store.recalls import RecallBounds
 from emotrace.streams.log import Log, Parcel
 from emotrace.streams.packing import pack_events, pack_items
+from emotrace.streams.scopes import Scope
 from emotrace.streams.topics import STAGE_TOPICS, Topic, partition_of
 from emotrace.workers.runtime.progress import Progress
 from emotrace.workers.runtime.stage import Resources
@@ -32,10 +36,12 @@ class Services:
     def __init__(self, resources: Resources, log: Log) -> None:
         self.settings, self.redis, self.log = resources.settings, resources.redis, log
         self.embedder, self.indexes = resources.embedder, resources.indexes
+        self.indexes.blocking = with_spare_thread
         bounds = RecallBounds(self.settings.recall_id_seconds, self.settings.recall_megabytes * 2**20)
         self.recalls = Recalls(self.redis, self.embedder, self.indexes, bounds, resources.language_model)
         self.progress = Progress(self.redis, log, STAGE_TOPICS, self.settings.stall_seconds)
         self.quotas = Quotas(self.settings, self.redis, self.progress.backlog)
+        self.series = Series()
         self.closing = threading.Event()
 
     def accept(
@@ -47,9 +53,7 @@ class Services:
         """
         if not events:
             return
-        if (backlog := self.progress.backlog()) >= self.settings.max_backlog * (2 if live else 1):
-            message = f"{backlog:,} events are waiting, and none of these was accepted; send them again later"
-            raise HTTPException(429, message, {"Retry-After": "1"})
+        check_backlog(self.progress, self.settings.max_backlog, tenant, events, live)
         for event in events:
             event.tenant = tenant
         safe: Iterable[Event] = map(mask_event, events) if settings.mask_credentials else events
@@ -66,23 +70,25 @@ class Services:
     def append(self, parcels: Sequence[Parcel]) -> None:
         self.progress.note_append(parcels, self.log.append(parcels))
 
-    async def settle(self, seconds: float) -> bool:
-        """Whether the stages got through all that the log holds now, within this time."""
-        deadline, pause, waiting = time.monotonic() + seconds, 0.001, self.progress.catching_up()
+    async def settle(self, seconds: float, scope: Scope) -> bool:
+        """Whether the stages got through what the log now holds of `scope`, within this time."""
+        deadline, pause, waiting = time.monotonic() + seconds, 0.001, self.progress.catching_up(scope)
         while True:
             try:
                 if await run_in_threadpool(next, waiting, True):
                     return True
             except (RedisError, Unavailable):
-                waiting = self.progress.catching_up()
+                waiting = self.progress.catching_up(scope)
             if time.monotonic() > deadline or self.closing.is_set():
                 return False
             await asyncio.sleep(pause)
             pause = min(pause * 1.3, 0.05)
 
-    async def answer(self, body: dict[str, Any], wait: bool) -> Response:
+    async def answer(self, body: dict[str, Any], wait: bool, scope: Scope) -> Response:
         """The answer to a write: 202 if it was asked to wait and the time ran out."""
-        return as_json(body, 202 if wait and not await self.settle(self.settings.wait_seconds) else 200)
+        return as_json(
+            body, 202 if wait and not await self.settle(self.settings.wait_seconds, scope) else 200
+        )
 
 
 def unavailable(error: RedisError) -> HTTPException:

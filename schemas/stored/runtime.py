@@ -6,10 +6,10 @@ from msgspec import Struct, field
 
 
 class Checkpoint(Struct, omit_defaults=True):
-    # The next record, and how many of its entries are done already.
+    # The first record that is not wholly done. Format version 1 also counted its entries that were.
     offset: int = 0
     entry: int = 0
-    # The last mark taken from each upstream partition. What is sent again is no later, and is dropped.
+    # For each upstream partition, a mark up to which all have been taken. What is sent again is dropped.
     marks: dict[str, tuple[int, int, int]] = field(default_factory=dict)
     # The end of what has been sent to each "topic:partition", which a waiting request follows.
     sent: dict[str, int] = field(default_factory=dict)
@@ -22,6 +22,23 @@ class Checkpoint(Struct, omit_defaults=True):
     commit: str = ""
     # How often the log has begun again. Marks and ids that are made from offsets carry it.
     generation: int = 0
+    # Where work was done out of order: the next record to read, and how many entries before that one wait.
+    read: int = 0
+    waiting: int = 0
+
+    @property
+    def head(self) -> int:
+        """Before this record, an entry is done unless its lane says that it waits."""
+        return max(self.offset, self.read)
+
+
+class Waiting(Struct, array_like=True, gc=False):
+    """Where a tenant, a subject or a session stands in one partition: all before this entry is done."""
+
+    offset: int
+    entry: int
+    # How many entries wait; not counted for a session.
+    count: int
 
 
 class JournalHeader(Struct, array_like=True):

@@ -10,8 +10,8 @@ from emotrace.schemas.times import format_time, parse_time
 from emotrace.scoring.vectors import quantize, unit
 from emotrace.store import keys
 from emotrace.streams.log import Record
-from emotrace.streams.packing import pack_events, pack_items
-from emotrace.workers.runtime.entries import read_entries
+from emotrace.streams.packing import Pack, pack_events, pack_items
+from emotrace.workers.runtime.entries import read_record
 
 seeded = settings(max_examples=60, derandomize=True, deadline=None, database=None)
 any_text = st.text(st.characters(), max_size=12)
@@ -25,7 +25,7 @@ any_json = st.recursive(
 
 def unpacked(parcels):
     records = [Record(n, 0, parcel.form, parcel.value) for n, parcel in enumerate(parcels)]
-    return [entry for record in records for entry in read_entries(parcels[0].topic, 0, record)]
+    return [entry for record in records for entry in read_record(parcels[0].topic, 0, record).entries]
 
 
 @seeded
@@ -47,7 +47,7 @@ def test_items_keep_their_order_and_marks_in_records_that_kafka_takes(sizes):
         for n, size in enumerate(sizes)
     ]
     marks = [(3, n, 0) for n in range(len(items))]
-    parcels = pack_items("memories", 0, items, "events:0", marks)
+    parcels = pack_items("memories", 0, items, Pack("events:0", []), marks)
     assert [(entry.item, entry.mark) for entry in unpacked(parcels)] == list(zip(items, marks, strict=True))
     assert max(len(parcel.value) for parcel in parcels) < 1_000_000
 

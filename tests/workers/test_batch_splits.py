@@ -19,6 +19,7 @@ from emotrace.workers.runtime.runner import Runner
 from emotrace.workers.runtime.stage import Resources
 from tests.support.processes import RedisServer
 from tests.support.runs import rescued_run, session, smooth_run, stuck_run, user
+from tests.support.stages import work_off
 
 
 def interleaved():
@@ -46,9 +47,9 @@ def stored_after(tmp_path_factory):
                 if start in restarts or not runners:
                     runners = {kind: Runner(kind, resources, log, 0) for kind in (Detect, Remember)}
                 first = 0 if replays else start
-                runners[Detect].handle(first, RECORDS[first:end])
+                work_off(runners[Detect], first, RECORDS[first:end])
                 while records := log.read("memories", runners[Remember].offset, 0.001):
-                    runners[Remember].handle(runners[Remember].offset, records)
+                    work_off(runners[Remember], runners[Remember].offset, records)
             return list(export_lines(server.client, "default"))
 
         yield run

@@ -13,6 +13,7 @@ from emotrace.workers.runtime.runner import Runner
 from emotrace.workers.runtime.stage import Resources
 from tests.support.processes import RedisServer
 from tests.support.runs import session, user
+from tests.support.stages import work_off
 
 EVENTS = [
     *session("eve", user("The final is tomorrow.", emotion="anxious")),
@@ -48,9 +49,9 @@ def test_all_four_prefixes_reach_the_encoder_however_the_batches_are_cut(tmp_pat
             resources = Resources(Settings(), server.client, log.partitions)
             resources.embedder = Reader()
             for start in range(0, len(RECORDS), size):
-                Runner(Detect, resources, log, 0).handle(start, RECORDS[start : start + size])
+                work_off(Runner(Detect, resources, log, 0), start, RECORDS[start : start + size])
                 remember = Runner(Remember, resources, log, 0)
-                remember.handle(remember.offset, log.read("memories", remember.offset, 0.001))
+                work_off(remember, remember.offset, log.read("memories", remember.offset, 0.001))
             results.append((resources.embedder.texts, list(export_lines(server.client, "default"))))
     assert results[0] == results[1]
     _, labelled, estimated = results[0][0]

@@ -29,10 +29,12 @@ from emotrace.store.sessions import (
     read_sessions,
 )
 from emotrace.store.tenants import read_settings
+from emotrace.streams.scopes import has_passed
 from emotrace.streams.topics import partition_of
 from emotrace.workers.runtime.stage import Effects, Entry, Stage
 
 _CANDIDATES = 8
+_SEARCHES_A_TURN = 8
 _PATIENCE_SECONDS = 3.0
 # How long one round of looking again may take from new alerts.
 _ROUND_SECONDS = 0.25
@@ -54,12 +56,14 @@ class Advise(Stage):
                     waiting[where.tenant, where.subject][name] = 0
         return waiting
 
+    def prepare(self, entries: Sequence[Entry]) -> int:
+        searches = [index for index, entry in enumerate(entries) if _stuck_notice(entry)]
+        return searches[_SEARCHES_A_TURN] if searches[_SEARCHES_A_TURN:] else len(entries)
+
     def process(self, entries: Sequence[Entry], effects: Effects) -> None:
         subjects: dict[tuple[str, str], dict[str, AlertNotice]] = defaultdict(dict)
-        for entry in entries:
-            notice = entry.item
-            if isinstance(notice, AlertNotice) and notice.kind == "stuck" and notice.status == "raised":
-                subjects[notice.tenant, notice.subject][notice.session] = notice
+        for notice in filter(None, map(_stuck_notice, entries)):
+            subjects[notice.tenant, notice.subject][notice.session] = notice
         deadline = time.monotonic() + _PATIENCE_SECONDS
         for key, notices in subjects.items():
             self._await_alerts(subject_keys(*key), notices, deadline)
@@ -77,11 +81,12 @@ class Advise(Stage):
             and not self._waited(deadline)
         ):
             pass
-        if not behind:
-            self._look_again(time.monotonic() + _PATIENCE_SECONDS)
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+        while not (behind or self._look_again() or self._has_news(entries[-1]) or self._waited(deadline)):
+            pass
 
     def due(self, now: float) -> list[Item]:
-        self._look_again(time.monotonic() + _ROUND_SECONDS)
+        self._look_again()
         return []
 
     def _is_mine(self, where: SubjectKeys) -> bool:
@@ -98,15 +103,15 @@ class Advise(Stage):
                 return
 
     def _fixes_are_due(self) -> bool:
-        """Whether `remember` has yet to store drafts on a partition that a waiting subject uses."""
+        """Whether `remember` has yet to store drafts of a waiting subject, unless they are a backlog."""
         count, checkpoints = self.resources.partitions["memories"], read_checkpoints(self.redis)
-        fields = {
-            checkpoint_field("memories", partition_of(count, *key))
-            for key, some in self._waiting.items()
-            if some
+        subjects = defaultdict(list)
+        for key in (key for key, some in self._waiting.items() if some):
+            subjects[checkpoint_field("memories", partition_of(count, *key))].append(key)
+        sent = {
+            field: max((c.sent.get(field, 0) for c in checkpoints.values()), default=0) for field in subjects
         }
-        sent = [(field, each.sent.get(field, 0)) for each in checkpoints.values() for field in fields]
-        return any(checkpoints[field].offset < end for field, end in sent)
+        return not all(has_passed(self.redis, f, checkpoints[f], sent[f], [], subjects[f]) for f in subjects)
 
     def _has_news(self, last: Entry) -> bool:
         field = checkpoint_field("alerts", self.partition)
@@ -117,15 +122,17 @@ class Advise(Stage):
     def _waited(self, deadline: float) -> bool:
         return time.monotonic() > deadline or self.resources.stopping.wait(0.005)
 
-    def _look_again(self, deadline: float) -> None:
-        """Subjects and sessions take turns, so that each has one however short the rounds."""
+    def _look_again(self) -> bool:
+        """One round; False if its time ran out. Subjects and sessions take turns, so that each has one."""
+        deadline = time.monotonic() + _ROUND_SECONDS
         for key in list(self._waiting):
             self._waiting[key] = sessions = self._waiting.pop(key)
             self._look(key, list(sessions), deadline)
             if not sessions:
                 del self._waiting[key]
             if time.monotonic() > deadline:
-                return
+                return False
+        return True
 
     def _look(self, key: tuple[str, str], names: list[str], deadline: float = float("inf")) -> None:
         where, waiting = subject_keys(*key), self._waiting[key]
@@ -136,7 +143,7 @@ class Advise(Stage):
         }
         for name in set(names) - set(sessions):
             del waiting[name]
-        if not sessions:
+        if not sessions or not self.resources.indexes.warm(where):
             return
         with self.resources.indexes.open(where) as index:
             fixes = int(allowed(index, ("fix",), Where()).sum())
@@ -161,3 +168,12 @@ class Advise(Stage):
             return False
         give_advice(writes, where, name, session, text, " ".join(fix.id for fix in fixes), time.time())
         return writes.commit(self.redis) or None
+
+
+def _stuck_notice(entry: Entry) -> AlertNotice | None:
+    notice = entry.item
+    return (
+        notice
+        if isinstance(notice, AlertNotice) and (notice.kind, notice.status) == ("stuck", "raised")
+        else None
+    )

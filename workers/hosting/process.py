@@ -16,14 +16,15 @@ from emotrace.settings import Settings
 from emotrace.store.backend.connection import connect
 from emotrace.streams.continuity import Continuity
 from emotrace.streams.faust_app import run_app
+from emotrace.streams.fetches import Bundle, Worked
 from emotrace.streams.kafka import KafkaLog
-from emotrace.streams.log import Record
 from emotrace.streams.topics import STAGE_TOPICS, Partitions
 from emotrace.workers.detect.stage import load_calibration
 from emotrace.workers.outbox.reflecting import consult_model
 from emotrace.workers.outbox.webhooks import deliver_webhooks
 from emotrace.workers.runtime.runner import Behind, Runner
 from emotrace.workers.runtime.stage import Resources
+from emotrace.workers.runtime.turns import Turns
 from emotrace.workers.stages import EMBEDDING, STAGES
 
 logger = logging.getLogger(__name__)
@@ -38,6 +39,7 @@ class _Partitions:
         self._stage, self._resources, self._log = stage, resources, log
         self._topic, self._continuity = STAGE_TOPICS[stage], Continuity(resources.redis, log)
         self._runners: dict[int, Runner] = {}
+        self._turns = Turns()
 
     def resume(self, partitions: list[int]) -> dict[int, int]:
         self._continuity.check_ids()
@@ -52,14 +54,20 @@ class _Partitions:
         for runner in runners.values():
             runner.retire()
 
-    def handle(self, partition: int, start: int, records: list[Record], end: int) -> None:
+    def take(self, partition: int, bundle: Bundle) -> None:
         if runner := self._runners.get(partition):
-            if records:
-                self._continuity.note(self._topic, partition, records[-1])
-            runner.handle(start, records, end)
+            if bundle.doubtful:
+                self._continuity.check_records(self._topic, partition)
+            if bundle.records:
+                self._continuity.note(self._topic, partition, bundle.records[-1])
+            runner.take(bundle.start, bundle.records, bundle.end)
 
-    def verify(self, partition: int) -> None:
-        self._continuity.check_records(self._topic, partition)
+    def work(self) -> Worked:
+        runners = self._runners
+        busy = self._turns.take(runners.values())
+        held = sum(runner.held_bytes for runner in runners.values())
+        room = self._resources.settings.read_ahead_megabytes * 2**20 - held
+        return Worked(busy, room, {partition: runner.offset for partition, runner in runners.items()})
 
     def chores(self) -> None:
         for runner in self._runners.values():

@@ -7,13 +7,14 @@ from collections.abc import Callable
 
 from redis import RedisError
 
-from emotrace.streams.embedded import EmbeddedLog
+from emotrace.streams.embedded import READ_RECORDS, EmbeddedLog
 from emotrace.streams.log import LogGap
-from emotrace.streams.topics import STAGE_TOPICS
+from emotrace.streams.topics import STAGE_TOPICS, Topic
 from emotrace.workers.outbox.reflecting import consult_model
 from emotrace.workers.outbox.webhooks import deliver_webhooks
 from emotrace.workers.runtime.runner import Behind, Runner
 from emotrace.workers.runtime.stage import Resources
+from emotrace.workers.runtime.turns import Turns
 from emotrace.workers.stages import STAGES
 
 logger = logging.getLogger(__name__)
@@ -52,18 +53,24 @@ class StageThreads:
         return None
 
     def _follow(self, stage: str) -> None:
-        topic, runner, chores_at = (
-            STAGE_TOPICS[stage],
-            Runner(STAGES[stage], self._resources, self._log, 0),
-            0.0,
-        )
+        runner, turns = Runner(STAGES[stage], self._resources, self._log, 0), Turns()
+        busy, chores_at = False, 0.0
         while not self._resources.stopping.is_set():
-            start = runner.offset
-            if records := self._log.read(topic, start, _READ_SECONDS):
-                if records[0].offset != start:
-                    runner.check_current()
-                    raise LogGap(topic, 0, start, records[0].offset, records[-1].offset + 1)
-                runner.handle(start, records)
+            self._read_ahead(STAGE_TOPICS[stage], runner, busy)
+            busy = turns.take([runner])
             if time.monotonic() > chores_at:
                 runner.chores()
                 chores_at = time.monotonic() + _CHORE_SECONDS
+
+    def _read_ahead(self, topic: Topic, runner: Runner, busy: bool) -> None:
+        most_bytes = self._resources.settings.read_ahead_megabytes * 2**20
+        while not busy or runner.held_bytes < most_bytes:
+            start = runner.position
+            if records := self._log.read(topic, start, 0 if busy else _READ_SECONDS):
+                if records[0].offset != start:
+                    runner.check_current()
+                    raise LogGap(topic, 0, start, records[0].offset, records[-1].offset + 1)
+                runner.take(start, records)
+            if len(records) < READ_RECORDS:
+                return
+            busy = True

@@ -50,8 +50,12 @@ class Remember(Stage):
         # By tenant and subject.
         self._windows: LRUCache[tuple[str, str], Window] = LRUCache(_CACHED_WINDOWS)
 
-    def process(self, entries: Sequence[Entry], effects: Effects) -> None:
+    def prepare(self, entries: Sequence[Entry]) -> int:
         self.resources.check_embedder()
+        items = (entry.item for entry in entries)
+        return self.resources.vectorizer.prepare(_memories(i) if isinstance(i, _Item) else [] for i in items)
+
+    def process(self, entries: Sequence[Entry], effects: Effects) -> None:
         work: dict[tuple[str, str], list[_Work]] = defaultdict(list)
         for entry in entries:
             if isinstance(item := entry.item, _Item) and not retention.is_outdated(self, item):

@@ -1,12 +1,13 @@
 """Runs one partition of a stage so that each entry has its effect once.
 
-For each batch: compute, send the outputs and await the log, then commit the writes with the checkpoint.
+It reads ahead, and does a batch whenever it is given a turn: compute, send the outputs and await the log,
+then commit the writes with the checkpoint.
 """
 
 import logging
 import secrets
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, repeat
 
 import msgspec
@@ -20,16 +21,21 @@ from emotrace.schemas.stored.runtime import Checkpoint
 from emotrace.store.backend.checkpoints import checkpoint_field, erase_journal, read_checkpoint, read_epoch
 from emotrace.store.backend.cluster import as_cluster
 from emotrace.store.backend.health import check_writable
+from emotrace.store.backend.waiting import read_all_lanes, read_marks, write_waiting
 from emotrace.streams.log import Log, Record
-from emotrace.streams.packing import pack_items
+from emotrace.streams.packing import Pack, pack_items
 from emotrace.streams.topics import STAGE_TOPICS
+from emotrace.workers.runtime.backlog import Backlog
 from emotrace.workers.runtime.dead_letters import set_aside
-from emotrace.workers.runtime.entries import read_entries
+from emotrace.workers.runtime.entries import Received, read_record
+from emotrace.workers.runtime.repeats import Repeats
 from emotrace.workers.runtime.stage import Effects, Entry, Refused, Resources, Stage
 
 logger = logging.getLogger(__name__)
 
 _TRIES = 3
+# Requests that wait, and the bound on the backlog, learn what has been read only from a commit.
+_REPORT_SECONDS = 0.1
 
 
 class Behind(Exception):
@@ -46,11 +52,20 @@ class Runner:
         self._topic = STAGE_TOPICS[kind.name]
         self._field = checkpoint_field(self._topic, partition)
         self._ticked, self._density, self._retired = 0, 1, False
-        self._reload()
+        self._load()
+        # The next record that it wants, and since when the checkpoint has not said so.
+        self.position, self._unreported = self.offset, time.monotonic()
+        # How many entries the checkpoint left waiting must be among those held, or None if none were freed.
+        self._expected: int | None = None
 
     @property
     def offset(self) -> int:
+        """All before this record is committed."""
         return self._checkpoint.offset
+
+    @property
+    def held_bytes(self) -> int:
+        return self._backlog.size
 
     @property
     def _wanted(self) -> bool:
@@ -60,30 +75,40 @@ class Runner:
         """From any thread: do nothing after the batch in hand."""
         self._retired = True
 
-    def handle(self, start: int, records: Sequence[Record], end: int | None = None) -> None:
-        """Process all that the log holds from `start` to `end`, unless retired or stopping.
+    def take(self, start: int, records: Sequence[Record], end: int | None = None) -> None:
+        """Take in all that the log holds from `start` to `end`.
 
         `end` is past the last record where the offsets between hold no data.
         """
-        generation = self._checkpoint.generation
-        entries = [e for r in records for e in read_entries(self._topic, self._partition, r, generation)]
-        self._density = max(1, len(entries) // max(1, len(records)))
-        end, stale, pauses = end or records[-1].offset + 1, self.offset < start, _pauses()
-        while self._wanted:
-            try:
-                if stale:
-                    # Or a batch that a replica refuses would send its outputs again at every try.
-                    check_writable(self._resources.redis)
-                    self._reload()
-                if self.offset < start:
-                    raise Behind(f"{self._field} is at {self.offset} in Redis, but was read from {start}")
-                return self._drain(entries, end)
-            except _Moved:
-                metrics.RETRIES.labels(self._kind.name).inc()
-            except (RedisError, Unavailable) as error:
-                self._wait_out(error, next(pauses))
-            stale = True
-        return None
+        if start > self.position:
+            raise Behind(f"{self._field} needs offset {self.position}, but was read from {start}")
+        if self.position == self._checkpoint.head:
+            self._unreported = time.monotonic()
+        generation, entries = self._checkpoint.generation, 0
+        for record in records:
+            if record.offset >= self.position:
+                received = read_record(self._topic, self._partition, record, generation)
+                entries += len(received.entries)
+                self._hold(received)
+        self._density = max(1, entries // max(1, len(records)))
+        self.position = max(self.position, end or records[-1].offset + 1)
+
+    def has_newcomer(self, bulk: bool) -> bool:
+        return self._backlog.has_newcomer(bulk)
+
+    def take_turn(self, bulk: bool) -> bool:
+        """Do one batch. False if it has none of that kind, is retired, or must first read on."""
+        return self._persist(lambda: self._take_turn(bulk))
+
+    def report(self) -> None:
+        """Commit how far it has read, if no batch has done so of late."""
+        unreported = self.position > self._checkpoint.head
+        if self._backlog.count:
+            due = unreported and time.monotonic() > self._unreported + _REPORT_SECONDS
+        else:
+            due = self.position > self.offset
+        if due:
+            self._persist(self._commit_reading)
 
     def check_current(self) -> None:
         if read_checkpoint(self._resources.redis, self._field)[1] != self._stored:
@@ -93,8 +118,7 @@ class Runner:
         """Notice writes that Redis has lost, and log what time has made due."""
         try:
             stored, _ = read_checkpoint(self._resources.redis, self._field)
-            if stored.offset < self.offset:
-                raise Behind(f"{self._field} is at {stored.offset} in Redis, but {self.offset} was committed")
+            self._check_kept(stored, self._checkpoint)
             if stored.offset >= self._ticked and (items := self._stage.due(time.time())):
                 ends = self._log.append(pack_items(self._topic, self._partition, items))
                 self._ticked = ends[self._topic, self._partition]
@@ -106,37 +130,94 @@ class Runner:
         metrics.RETRIES.labels(self._kind.name).inc()
         self._resources.stopping.wait(pause)
 
-    def _reload(self) -> None:
-        self._epoch = read_epoch(self._resources.redis)
-        self._checkpoint, self._stored = read_checkpoint(self._resources.redis, self._field)
+    def _check_kept(self, stored: Checkpoint, committed: Checkpoint) -> None:
+        for found, made in ((stored.offset, committed.offset), (stored.head, committed.head)):
+            if found < made:
+                raise Behind(f"{self._field} is at {found} in Redis, but {made} was committed")
+
+    def _load(self) -> None:
+        redis, stored = self._resources.redis, None
+        self._epoch = read_epoch(redis)
+        checkpoint, latest = read_checkpoint(redis, self._field)
+        while stored != latest:
+            lanes, marks, stored = read_all_lanes(redis, self._field), read_marks(redis, self._field), latest
+            checkpoint, latest = read_checkpoint(redis, self._field)
+        self._checkpoint, self._stored = checkpoint, latest
+        self._backlog = Backlog(self._kind, self._topic, lanes)
+        self._repeats = Repeats(checkpoint.marks, marks)
         self._stage = self._kind(self._resources, self._partition)
 
-    def _drain(self, entries: list[Entry], end: int) -> None:
-        done = (self._checkpoint.offset, self._checkpoint.entry)
-        first = next((i for i, e in enumerate(entries) if (e.offset, e.index) >= done), len(entries))
-        while self.offset < end and self._wanted:
-            last = self._cut(entries, first)
-            after = (entries[last].offset, entries[last].index) if last < len(entries) else (end, 0)
-            if first < last and _erases(order := entries[first]) and as_cluster(self._resources.redis):
-                # Those who wait for the erasure see the offset move only once the journal is clean too.
-                self._run([order], (order.offset, order.index + 1))
-                erase_journal(self._resources.redis)
-                first = last
-            self._run(entries[first:last], after)
-            first = last
+    def _reload(self) -> None:
+        """Go by what Redis holds now, with the records that are still in hand."""
+        # Or a batch that a replica refuses would send its outputs again at every try.
+        check_writable(self._resources.redis)
+        committed, records = self._checkpoint, self._backlog.records
+        self._load()
+        self._check_kept(self._checkpoint, committed)
+        for record in records:
+            if record.offset >= self.offset:
+                self._hold(record)
+        self.position, self._expected = max(self.position, self.offset), self._checkpoint.waiting
 
-    def _cut(self, entries: list[Entry], first: int) -> int:
-        """Where the batch that begins at `first` ends."""
-        alone, limit = (Refused, *self._kind.alone), min(len(entries), first + self._kind.batch_size)
-        for index in range(first, limit):
-            if type(entries[index].item) in alone:
-                return max(index, first + 1)
-        return limit
+    def _hold(self, record: Received) -> None:
+        checkpoint, entries = self._checkpoint, record.entries
+        if record.offset < checkpoint.head:
+            entries = list(filter(self._backlog.waited, entries))
+        elif record.offset == checkpoint.offset:
+            entries = entries[checkpoint.entry :]
+        self._backlog.add(record, entries)
 
-    def _run(self, batch: list[Entry], after: tuple[int, int]) -> None:
-        """Commit the batch. If the stage raises, halve it until the entry at fault stands alone."""
+    def _persist(self, action: Callable[[], bool]) -> bool:
+        """Try until it is committed. It must first have read as far as the checkpoint had."""
+        stale, pauses = False, _pauses()
+        while self._wanted:
+            try:
+                if stale:
+                    self._reload()
+                return self._has_read_enough() and action()
+            except _Moved:
+                metrics.RETRIES.labels(self._kind.name).inc()
+            except (RedisError, Unavailable) as error:
+                self._wait_out(error, next(pauses))
+            stale = True
+        return False
+
+    def _has_read_enough(self) -> bool:
+        if self.position < (head := self._checkpoint.head):
+            return False
+        if self._expected is not None:
+            if sum(r.waiting for r in self._backlog.records if r.offset < head) < self._expected:
+                raise Behind(f"Redis has lost commits of {self._field}")
+            self._expected = None
+        return True
+
+    def _commit_reading(self) -> bool:
+        self._commit(Effects(self._log.partitions), [])
+        return True
+
+    def _take_turn(self, bulk: bool) -> bool:
+        if not (batch := self._backlog.choose(bulk)):
+            return False
         began = time.monotonic()
-        checkpoint, fresh = self._advance(batch, after)
+        if not (batch := batch[: self._prepare(batch)]):
+            self._backlog.finish(0)
+            return True
+        self._run(batch, bulk)
+        metrics.BATCH_SECONDS.labels(self._kind.name).observe(time.monotonic() - began)
+        metrics.DELAY_SECONDS.labels(self._kind.name).observe(max(0, time.time() - batch[0].arrived))
+        return True
+
+    def _prepare(self, batch: list[Entry]) -> int:
+        try:
+            return self._stage.prepare(batch)
+        except (RedisError, EmotraceError):
+            raise
+        except Exception:
+            return len(batch)  # `process` meets it again, and the entry at fault is found.
+
+    def _run(self, batch: list[Entry], bulk: bool) -> None:
+        """Commit the batch. If the stage raises, halve it until the entry at fault stands alone."""
+        fresh = self._repeats.fresh(batch)
         for tries_left in reversed(range(_TRIES)):
             effects = Effects(self._log.partitions)
             try:
@@ -152,28 +233,17 @@ class Runner:
                 self._stage = self._kind(self._resources, self._partition)
                 metrics.RETRIES.labels(self._kind.name).inc()
                 if len(batch) > 1:
-                    middle = len(batch) // 2
-                    self._run(batch[:middle], (batch[middle].offset, batch[middle].index))
-                    return self._run(batch[middle:], after)
+                    self._run(batch[: len(batch) // 2], bulk)
+                    return self._run(batch[len(batch) // 2 :], bulk)
                 if not tries_left:
                     effects = self._give_up(batch[0], error)
-        self._commit(effects, checkpoint)
-        if batch:
-            metrics.BATCH_SECONDS.labels(self._kind.name).observe(time.monotonic() - began)
-            metrics.DELAY_SECONDS.labels(self._kind.name).observe(max(0, time.time() - batch[0].arrived))
-        return None
-
-    def _advance(self, batch: list[Entry], after: tuple[int, int]) -> tuple[Checkpoint, list[Entry]]:
-        """The checkpoint after the batch, and those of its entries that have not been taken before."""
-        marks, taken, fresh = dict(self._checkpoint.marks), self._checkpoint.taken, []
-        for entry in batch:
-            if entry.mark is not None:
-                if entry.mark <= marks.get(entry.source, (-1, 0, 0)):
-                    continue
-                marks[entry.source] = entry.mark
-                taken += 1
-            fresh.append(entry)
-        return replace(self._checkpoint, offset=after[0], entry=after[1], marks=marks, taken=taken), fresh
+        self._backlog.finish(len(batch))
+        if _erases(batch[0]) and as_cluster(self._resources.redis):
+            # Those who wait for the erasure see it done only once the journal is clean too.
+            self._commit(effects, fresh, bulk, settled=False)
+            erase_journal(self._resources.redis)
+            effects, fresh = Effects(self._log.partitions), []
+        return self._commit(effects, fresh, bulk)
 
     def _give_up(self, entry: Entry, error: Exception) -> Effects:
         if isinstance(entry.item, Erase | Tick):
@@ -192,11 +262,23 @@ class Runner:
         if read_epoch(self._resources.redis) != self._epoch:
             raise _Moved
 
-    def _commit(self, effects: Effects, checkpoint: Checkpoint) -> None:
-        redis = self._resources.redis
+    def _commit(self, effects: Effects, taken: list[Entry], bulk: bool = False, settled: bool = True) -> None:
+        redis, backlog = self._resources.redis, self._backlog
         self._check_reads()
+        passed = backlog.settle() if settled else []
+        marks = self._repeats.take(taken, passed)
+        offset = backlog.records[len(passed)].offset if len(passed) < len(backlog.records) else self.position
+        checkpoint = replace(
+            self._checkpoint,
+            offset=offset,
+            entry=0,
+            read=self.position if self.position > offset else 0,
+            waiting=backlog.count,
+            marks=dict(self._repeats.floors),
+            taken=self._checkpoint.taken + sum(entry.mark is not None for entry in taken),
+        )
         source = f"{self._field}.{checkpoint.generation}" if checkpoint.generation else self._field
-        if parcels := effects.parcels(source):
+        if parcels := effects.parcels(Pack(source, [], offset, bulk)):
             # A deposed worker may have read its successor's state, and must not send what came of that.
             if read_checkpoint(redis, self._field)[1] != self._stored:
                 raise _Moved
@@ -204,12 +286,14 @@ class Runner:
             read = {checkpoint_field(*at): end for at, end in ends.items() if at[0] in STAGE_TOPICS.values()}
             checkpoint.sent = checkpoint.sent | read
             checkpoint.drafted += sum(parcel.count for parcel in parcels if parcel.topic == "memories")
+        write_waiting(effects.writes, self._field, backlog.changes(), marks)
         effects.writes.commands += self._log.release(self._topic, self._partition, checkpoint.offset)
         checkpoint.density, checkpoint.commit = self._density, secrets.token_hex(4)
         stored = msgspec.json.encode(checkpoint)
         if not self._write(effects, stored):
             raise _Moved
         self._checkpoint, self._stored = checkpoint, stored
+        backlog.release(len(passed))
         for (metric, label), count in effects.counts.items():
             metric.labels(label).inc(count)
 

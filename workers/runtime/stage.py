@@ -28,7 +28,7 @@ from emotrace.store.meta import check_embedder
 from emotrace.store.outboxes import owe_webhook
 from emotrace.store.sessions import alert_id
 from emotrace.streams.log import Parcel
-from emotrace.streams.packing import NOTICES, Mark, pack_items, pack_json
+from emotrace.streams.packing import NOTICES, Mark, Pack, pack_items, pack_json
 from emotrace.streams.topics import Partitions, Topic, partition_of
 from emotrace.workers.runtime.embedding import Vectorizer
 
@@ -132,11 +132,11 @@ class Effects:
             owe_webhook(self.writes, notice, cause.arrived)
         self.counts[metrics.ALERTS, alert.kind] += raised
 
-    def parcels(self, source: str) -> list[Parcel]:
+    def parcels(self, sender: Pack) -> list[Parcel]:
         parcels = []
         for (topic, partition), queue in self._items.items():
             marks, items = zip(*queue, strict=True)
-            parcels += pack_items(topic, partition, items, source, marks)
+            parcels += pack_items(topic, partition, items, sender, marks)
         for (topic, partition), notices in self._notices.items():
             parcels += pack_json(topic, partition, NOTICES, notices)
         return parcels
@@ -145,7 +145,8 @@ class Effects:
 class Stage(ABC):
     """One partition of one stage. It may cache what it has committed: after any failure it is made anew.
 
-    The same entries must give the same effects however they are cut into batches.
+    The same entries must give the same effects however they are cut into batches. Those of one session
+    come in order; see `lanes.py`.
     """
 
     name: ClassVar[str]
@@ -155,6 +156,10 @@ class Stage(ABC):
 
     def __init__(self, resources: Resources, partition: int) -> None:
         self.resources, self.redis, self.partition = resources, resources.redis, partition
+
+    def prepare(self, entries: Sequence[Entry]) -> int:
+        """Do one turn's worth of their slow work. Returns how many of the first are ready for `process`."""
+        return len(entries)
 
     @abstractmethod
     def process(self, entries: Sequence[Entry], effects: Effects) -> None:

@@ -1,12 +1,13 @@
 """The indexes of recently used subjects, each following its subject's change log in Redis."""
 
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 
 from cachetools import LRUCache
-from redis import Redis
+from redis import Redis, RedisError
 
+from emotrace.errors import Unavailable
 from emotrace.recall.index.subject import SubjectIndex
 from emotrace.store.keys import SubjectKeys
 from emotrace.store.memories import (
@@ -18,15 +19,22 @@ from emotrace.store.memories import (
     read_version,
     scan_hash,
 )
+from emotrace.store.subjects import memories_of
 
 # What even an empty index takes, roughly.
 _BASE_BYTES = 20_000
+# An index of more memories than this takes long to load.
+_LOADED_AT_ONCE = 1_000
+_BRIEF_SECONDS = 0.005
+# Each has a thread.
+_MOST_WAITING = 500
 
 
 class _Follower:
     def __init__(self, where: SubjectKeys, dimensions: int) -> None:
         self.where, self.index = where, SubjectIndex(dimensions)
         self.lock = threading.Lock()
+        self.places = threading.Semaphore(_MOST_WAITING)
         self.charged = 0
         # The id of the last change applied. Ids hold the time, so a Redis that lost writes never reuses one.
         self.version = b""
@@ -78,6 +86,9 @@ class Indexes:
             most_bytes, lambda follower: min(follower.charged, most_bytes)
         )
         self._lock = threading.Lock()
+        self._warming: set[str] = set()
+        # Entered by a thread that loads a subject or waits for another's use of it.
+        self.blocking: Callable[[], AbstractContextManager[object]] = nullcontext
 
     @contextmanager
     def open(self, where: SubjectKeys, version: bytes | None = None) -> Iterator[SubjectIndex]:
@@ -85,13 +96,36 @@ class Indexes:
         with self._lock:
             follower = self._followers.get(where.changes) or _Follower(where, self._dimensions)
             self._followers[where.changes] = follower
-        with follower.lock:
-            try:
-                if follower.version != version:
-                    follower.catch_up(self._redis)
-                yield follower.index
-            finally:
-                self._charge(follower)
+        with ExitStack() as stack:
+            if not (follower.version and follower.lock.acquire(timeout=_BRIEF_SECONDS)):
+                if not follower.places.acquire(blocking=False):
+                    raise Unavailable(f"{_MOST_WAITING} requests are waiting for this subject; try again")
+                stack.callback(follower.places.release)
+                stack.enter_context(self.blocking())
+                follower.lock.acquire()
+            stack.callback(follower.lock.release)
+            stack.callback(self._charge, follower)
+            if follower.version != version:
+                follower.catch_up(self._redis)
+            yield follower.index
+
+    def warm(self, where: SubjectKeys) -> bool:
+        """Whether `open` would be quick. If not, the index is loaded in the background."""
+        with self._lock:
+            follower = self._followers.get(where.changes)
+        if (follower and follower.version) or memories_of(self._redis, [where]) <= _LOADED_AT_ONCE:
+            return True
+        if where.changes not in self._warming:
+            self._warming.add(where.changes)
+            threading.Thread(target=self._load, args=(where,), daemon=True).start()
+        return False
+
+    def _load(self, where: SubjectKeys) -> None:
+        try:
+            with suppress(RedisError, Unavailable), self.open(where):
+                pass
+        finally:
+            self._warming.discard(where.changes)
 
     def sweep(self, only: SubjectKeys | None = None) -> None:
         """Bring every index up to date, so that erased text leaves those that no one asks for."""

@@ -27,6 +27,7 @@ from emotrace.server.services import App, Services, Wait, as_json
 from emotrace.store.keys import subject_keys
 from emotrace.store.parts import read_blocks
 from emotrace.store.sessions import read_now
+from emotrace.streams.scopes import Scope
 
 router = APIRouter(tags=["context"])
 
@@ -96,7 +97,7 @@ def get_blocks(app: App, caller: Reader, subject: Name, session: Name | None = N
 async def put_block(app: App, caller: Writer, edit: BlockEdit, wait: Wait = True) -> Response:
     """Replace a block or the pad, or add a line to it. An empty text clears it."""
     await run_in_threadpool(_send_block, app, caller, edit)
-    return await app.answer({"accepted": 1}, wait)
+    return await app.answer({"accepted": 1}, wait, Scope(caller.tenant, [edit.subject]))
 
 
 def _send_block(app: Services, caller: Caller, edit: BlockEdit) -> None:

@@ -24,6 +24,7 @@ from emotrace.store.keys import subject_keys
 from emotrace.store.memories import read_memories
 from emotrace.store.outboxes import owe_task
 from emotrace.store.parts import read_versions
+from emotrace.streams.scopes import Scope
 
 router = APIRouter(tags=["edit"])
 
@@ -62,7 +63,8 @@ class Revisions(Answer):
 @router.post("/v1/revisions", response_model=Revised)
 async def post_revision(app: App, caller: Writer, request: EditRequest, wait: Wait = True) -> Response:
     """Update, promote, demote, forget, consolidate or supersede memories, or date them. It can be undone."""
-    return await app.answer(await run_in_threadpool(_edit, app, caller, request), wait)
+    revised = await run_in_threadpool(_edit, app, caller, request)
+    return await app.answer(revised, wait, Scope(caller.tenant, [request.subject]))
 
 
 @router.post("/v1/restore", response_model=Revised)
@@ -72,7 +74,8 @@ async def post_restore(app: App, caller: Writer, request: RestoreRequest, wait: 
     if not await run_in_threadpool(read_versions, app.redis, where, request.revision):
         raise EmotraceError("the subject has no such revision; GET /v1/revisions lists them")
     edit = Edit(secrets.token_hex(8), "restore", text=request.revision)
-    return await app.answer(await run_in_threadpool(_send, app, caller, request.subject, edit, {}), wait)
+    revised = await run_in_threadpool(_send, app, caller, request.subject, edit, {})
+    return await app.answer(revised, wait, Scope(caller.tenant, [request.subject]))
 
 
 @router.get("/v1/revisions", response_model=Revisions)

@@ -12,6 +12,7 @@ from emotrace.server.access import Caller, Writer
 from emotrace.server.answers import Accepted
 from emotrace.server.bodies import event_values, read_body
 from emotrace.server.services import App, Services, Wait
+from emotrace.streams.scopes import Scope
 
 router = APIRouter(tags=["write"])
 
@@ -25,11 +26,13 @@ _BODY = {"type": "array", "items": event_schema()}
 )
 async def post_events(request: Request, app: App, caller: Writer, wait: Wait = False) -> Response:
     """Record events, as an array or as JSON Lines. Bad ones are listed, and the rest go on."""
-    return await app.answer(await read_body(request, partial(_take, app, caller)), wait)
+    answer, scope = await read_body(request, partial(_take, app, caller, request.client))
+    return await app.answer(answer, wait, scope)
 
 
-def _take(app: Services, caller: Caller, body: bytes) -> dict[str, Any]:
+def _take(app: Services, caller: Caller, connection: object, body: bytes) -> tuple[dict[str, Any], Scope]:
     events, rejected = check_events(event_values(body, limits.BATCH_EVENTS))
     app.accept(caller.tenant, caller.settings, events)
     metrics.REJECTS.labels("api").inc(len(rejected))
-    return {"accepted": len(events), "rejected": rejected}
+    scope = app.series.scope_of(connection, caller.tenant, events, len(events) + len(rejected), len(body))
+    return {"accepted": len(events), "rejected": rejected}, scope

@@ -26,6 +26,7 @@ from emotrace.server.services import App, Services, as_json
 from emotrace.store.keys import SubjectKeys, subject_keys
 from emotrace.store.lessons import StoredLessons
 from emotrace.store.sessions import read_sessions, session_names
+from emotrace.streams.scopes import Scope
 
 router = APIRouter(tags=["lessons"])
 
@@ -178,7 +179,7 @@ async def post_shown(app: App, caller: Writer, shown: ShownNotice, wait: bool = 
     """Say that advice or a briefing was put before the model."""
     key = (caller.tenant, shown.subject, shown.session)
     await run_in_threadpool(app.send, "events", key, LessonsShown(*key, shown.what, shown.lessons))
-    return await app.answer({"accepted": 1}, wait)
+    return await app.answer({"accepted": 1}, wait, Scope(caller.tenant, [shown.subject]))
 
 
 @router.get("/v1/lessons/comparison", response_model=AdviceComparison)

@@ -21,6 +21,7 @@ from emotrace.store.keys import subject_keys
 from emotrace.store.memories import read_memories
 from emotrace.store.parts import read_versions
 from emotrace.streams.packing import pack_items
+from emotrace.streams.scopes import Scope
 
 router = APIRouter()
 
@@ -83,7 +84,7 @@ async def delete_subject(
 ) -> Response:
     """Erase a subject, or only one session or one memory of it."""
     found = await run_in_threadpool(_order_erasure, app, caller.tenant, subject, scope.session, scope.memory)
-    response = await app.answer({"accepted": int(found)}, scope.wait)
+    response = await app.answer({"accepted": int(found)}, scope.wait, Scope(caller.tenant, [subject]))
     if scope.wait:
         await run_in_threadpool(app.indexes.sweep, subject_keys(caller.tenant, subject))
     return response

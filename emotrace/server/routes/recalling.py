@@ -18,6 +18,7 @@ from emotrace.server import answers
 from emotrace.server.access import Admin, Reader, Writer, admit
 from emotrace.server.services import App, Wait, as_json
 from emotrace.store.weights import POOLED, all_weights
+from emotrace.streams.scopes import Scope
 
 router = APIRouter(tags=["recall"])
 
@@ -60,7 +61,7 @@ async def post_feedback(app: App, caller: Writer, given: FeedbackRequest, wait: 
     """Say which memories were useful to a recall. Sent again, it credits only the new ones."""
     feedback = await run_in_threadpool(app.recalls.feedback, caller.tenant, caller.settings, given)
     await run_in_threadpool(app.send, "feedback", (caller.tenant,), feedback)
-    return await app.answer({"accepted": 1}, wait)
+    return await app.answer({"accepted": 1}, wait, Scope(caller.tenant, [feedback.subject]))
 
 
 @router.get("/v1/weights", response_model=answers.Weights)
@@ -83,4 +84,4 @@ def get_weights(app: App, caller: Reader) -> Response:
 async def delete_weights(app: App, caller: Admin, wait: Wait = True) -> Response:
     """Forget all that feedback has taught."""
     await run_in_threadpool(app.send, "feedback", (caller.tenant,), ResetWeights(caller.tenant))
-    return await app.answer({"accepted": 1}, wait)
+    return await app.answer({"accepted": 1}, wait, Scope(caller.tenant))

@@ -26,6 +26,7 @@ from emotrace.store.keys import subject_keys
 from emotrace.store.seen import have_been_seen
 from emotrace.store.sessions import read_now, read_sessions
 from emotrace.store.traces import note_guarded
+from emotrace.streams.scopes import has_passed
 from emotrace.streams.topics import Topic
 
 router = APIRouter()
@@ -105,7 +106,11 @@ async def get_step(app: App, caller: Reader, subject: Name, session: Name, timeo
 async def _caught_up(app: Services, topic: Topic, key: tuple[str, ...], deadline: float) -> None:
     place = topic, app.partition(topic, *key)
     end, field = (await run_in_threadpool(app.log.ends))[place], checkpoint_field(*place)
-    await _poll(app, lambda: read_checkpoint(app.redis, field)[0].offset >= end or None, deadline)
+
+    def passed() -> bool | None:
+        return has_passed(app.redis, field, read_checkpoint(app.redis, field)[0], end, [key]) or None
+
+    await _poll(app, passed, deadline)
 
 
 def _take(app: Services, caller: Caller, body: bytes) -> tuple[list[Event], list[dict[str, Any]]]:

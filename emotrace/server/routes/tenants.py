@@ -18,6 +18,7 @@ from emotrace.server.importing import import_file
 from emotrace.server.services import App, Wait
 from emotrace.store.exports import export_lines
 from emotrace.store.tenants import change_settings
+from emotrace.streams.scopes import Scope
 
 router = APIRouter(tags=["tenant"])
 
@@ -56,7 +57,7 @@ async def post_import(request: Request, app: App, caller: Admin, wait: Wait = Tr
         async for chunk in request.stream():
             file.write(chunk)
         rows = await run_in_threadpool(import_file, app, caller.tenant, file)
-    return await app.answer({"accepted": rows}, wait)
+    return await app.answer({"accepted": rows}, wait, Scope(caller.tenant))
 
 
 def _chunks(lines: Iterator[bytes]) -> Iterator[bytes]:

@@ -31,6 +31,7 @@ from emotrace.schemas.decoding import as_utf8
 from emotrace.server.access import Caller, admit, read_bearer
 from emotrace.server.bodies import at_most, check_json, check_protobuf, read_body
 from emotrace.server.services import App, Services, as_json, unavailable
+from emotrace.server.waiting import scope_of
 from emotrace.store.traces import note_senders, read_guarded, read_placed, write_placed
 
 router = APIRouter(tags=["write"], dependencies=[Depends(read_bearer)])
@@ -89,7 +90,7 @@ async def _export(request: Request, app: Services, wait: bool, read: _Read, reje
         return _refuse(unavailable(error), binary)
     except Unavailable as error:
         return _refuse(HTTPException(503, f"{error}; try again", {"Retry-After": "1"}), binary)
-    late = wait and not await app.settle(app.settings.wait_seconds)
+    late = wait and not await app.settle(app.settings.wait_seconds, scope_of(caller.tenant, taken.events))
     # With nothing rejected, OTLP takes the message as a warning.
     message = well_formed("; ".join(taken.rejected[:_REASONS_GIVEN]) or taken.notice or _NOT_YET * late)
     if binary:

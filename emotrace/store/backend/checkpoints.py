@@ -41,6 +41,7 @@ def move_checkpoint(redis: Redis, name: str, offset: int) -> None:
         checkpoint.sent.pop(name, None)
     moved = checkpoints[name]
     moved.offset, moved.entry, moved.generation = offset, 0, moved.generation + 1
+    moved.read = moved.waiting = 0
     redis.hset(keys.CHECKPOINTS, mapping={at: msgspec.json.encode(each) for at, each in checkpoints.items()})
 
 
