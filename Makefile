@@ -4,7 +4,7 @@ VENV ?= .venv
 TEST_JOBS ?= 3
 export PATH := $(abspath $(VENV))/bin:$(PATH):$(abspath .tools)/bin
 
-.PHONY: demo test test-frameworks test-typescript check-install check-lowest lint reference lock
+.PHONY: demo test test-valkey test-frameworks test-typescript check-install check-lowest lint reference lock
 .PHONY: redis browser java kafka
 
 demo: $(VENV)/installed-base $(VENV)/langchain redis
@@ -13,6 +13,11 @@ demo: $(VENV)/installed-base $(VENV)/langchain redis
 test: $(VENV)/installed-dev redis browser java
 	$(VENV)/bin/python -m tests.support.broker --fetch
 	$(VENV)/bin/pytest -n $(TEST_JOBS) --dist loadgroup $(TEST_ARGS)
+
+# The store, contract and server tests on Valkey.
+test-valkey:
+	@scripts/install-program.sh valkey
+	EMOTRACE_TEST_REDIS=valkey $(MAKE) test TEST_ARGS="tests/store tests/workers/test_contract.py tests/server"
 
 # The lines of docs/tracing.md with each real framework, in an environment of its own. Needs npm.
 test-frameworks: $(VENV)/installed-dev redis

@@ -22,6 +22,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.fault_kinds import Run, read_runs
+from emotrace.scoring.alerts.norms import FEWEST_RUNS
 from tests.faults.brokers import KafkaCluster
 from tests.faults.overlapping import OverlappingFaults
 from tests.faults.rig import KafkaRig
@@ -29,7 +30,8 @@ from tests.faults.stores import STORES
 from tests.faults.verifier import Verdict, describe_differences
 from tests.support import processes
 
-_RUNS_A_PIECE = 3
+# Fewer than set a subject's limits, which would depend on the order in which its runs end.
+_RUNS_A_SUBJECT = FEWEST_RUNS - 1
 # A cluster's journal keeps erased text this long if a replica was cut off during the erasure.
 _JOURNAL_SECONDS = 35
 _FINDINGS = Verdict.__struct_fields__
@@ -72,19 +74,18 @@ def main() -> None:
 def _round(brokers: KafkaCluster, number: int, count: int, deadline: float, options: Any) -> Result:
     seed, store, began = f"{options.seed}-{number}", options.stores[number % len(options.stores)], time.time()
     runs = read_runs()
-    order = cycle(random.Random(seed).sample(runs, len(runs)))
+    order = enumerate(cycle(random.Random(seed).sample(runs, len(runs))))
 
-    def next_runs(piece: str) -> list[Run]:
-        return [
-            [event | {name: f"{piece}-{event[name]}" for name in ("id", "session")} for event in next(order)]
-            for _ in range(_RUNS_A_PIECE)
-        ]
+    def next_run() -> Run:
+        index, run = next(order)
+        names = {"subject": f"fleet-{index // _RUNS_A_SUBJECT}", "session": f"run-{index}"}
+        return [event | names | {"id": f"{index}-{event['id']}"} for event in run]
 
     result: Result = {"seed": seed, "store": store}
     differences = ""
     with tempfile.TemporaryDirectory(prefix="emotrace-faults-") as folder:
         rig = KafkaRig(Path(folder), hosts=brokers.hosts, store=STORES[store])
-        faults = OverlappingFaults(rig, brokers, next_runs, seed)
+        faults = OverlappingFaults(rig, brokers, next_run, seed)
         try:
             with rig:
                 faults.run(count, deadline - time.monotonic())

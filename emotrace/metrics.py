@@ -34,6 +34,7 @@ ALERTS = _counter(
     "alerts", "Alerts raised.", "kind", "stuck", "escalate", "silent", "false_success", "untested", "costly"
 )
 MEMORIES = _counter("memories", "Memories stored.", "kind", "message", "note", "fix", "episode", "fact")
+SHARED_TEXTS = Counter("emotrace_shared_texts", "Texts that a worker embedded for a busier one.")
 ADVICE = _counter("advice", "Searches for a stuck session's fixes.", "result", "found", "none")
 FEEDBACK = _counter("feedback", "Feedback learned from.", "source", "caller", "outcome")
 WEBHOOKS = _counter("webhooks", "Webhook deliveries.", "result", "delivered", "failed", "abandoned")

@@ -4,13 +4,14 @@ set -eu
 
 case "$1" in
   redis) programs="redis-server valkey-server" apt="redis-server" brew="redis" conda="redis-server" ;;
+  valkey) programs="valkey-server" apt="" brew="valkey" conda="valkey-server" ;;
   browser) programs="chromium chromium-browser google-chrome" apt="chromium" brew="chromium" conda="" ;;
   java) programs="java" apt="default-jre-headless" brew="openjdk" conda="openjdk" ;;
   maven) programs="mvn" apt="maven" brew="maven" conda="maven" ;;
   node) programs="npm" apt="npm" brew="node" conda="nodejs" ;;
   prometheus) programs="promtool" apt="prometheus" brew="prometheus" conda="prometheus" ;;
   compose) programs="docker-compose" apt="" brew="docker-compose" conda="docker-compose" ;;
-  *) echo "usage: $0 redis|browser|java|maven|node|prometheus|compose" >&2; exit 2 ;;
+  *) echo "usage: $0 redis|valkey|browser|java|maven|node|prometheus|compose" >&2; exit 2 ;;
 esac
 
 has() { command -v "$1" >/dev/null 2>&1; }

@@ -92,7 +92,8 @@ class Guard:
         """A new run, or the one of this `session` so far, which knows what its model has been shown."""
         session = uuid.uuid4().hex if session is None else str(session)
         with self._lock:
-            run = self._runs[session] = self._runs.pop(session, None) or GuardedRun(self, session)
+            known = self._runs.pop(session, None)
+            run = self._runs[session] = known or GuardedRun(self, session)
             if len(self._runs) > _REMEMBERED_SESSIONS:
                 self._runs.pop(next(iter(self._runs))).flush()
         return run

@@ -1,6 +1,7 @@
 """A BERT of MiniLM's width, from its published safetensors, in int8 on ONNX Runtime."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from safetensors import safe_open
@@ -18,7 +19,8 @@ class Bert:
         """`prefix` begins the names of the encoder's tensors."""
         path = model_file(source, "model.safetensors")
         try:
-            self._file = file = safe_open(path, "numpy")  # type: ignore[no-untyped-call, unused-ignore]
+            file: Any = safe_open(path, "numpy")  # type: ignore[no-untyped-call, unused-ignore]
+            self._file = file
             # Most of a multilingual model is this table. Its rows are read from the file as they are needed.
             self._words = file.get_slice(prefix + _WORDS)
             names = set(file.keys()) - {prefix + _WORDS}

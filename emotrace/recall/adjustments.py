@@ -9,7 +9,7 @@ from emotrace.recall import turns
 from emotrace.recall.candidates import Candidates
 from emotrace.recall.index.columns import Rows
 from emotrace.recall.index.validity import successors, valid_from
-from emotrace.recall.newer_figures import revisions
+from emotrace.recall.newer_values import revisions
 from emotrace.schemas.stored.memories import Memory
 from emotrace.scoring.text.figures import figures
 from emotrace.scoring.text.periods import DAY, Period, periods
@@ -25,6 +25,8 @@ _COMPARED = 48
 _TOLD_LATE = 7 * DAY
 # The least cosine of a memory that a period lifts, and its least share of the best cosine.
 _FITS, _FITS_BESIDE_BEST = 0.2, 0.5
+# For `latest`: how many are compared, the least share of the best cosine, and the seconds that are later.
+_RIVALS, _ALIKE_BESIDE_BEST, _LATER = 8, 0.7, 3_600
 _READ_CHARS = 1_000
 _PARAPHRASE = 0.7
 # Two texts that differ only in these say the same.
@@ -57,15 +59,32 @@ def in_period(found: Candidates, scores: Floats) -> Floats | None:
     return _change(lifted, scores)
 
 
-def newer_figure(found: Candidates, scores: Floats) -> Floats | None:
-    """Lifts a later turn that gives a new figure or date for what one of the best says, above that one."""
+def latest(found: Candidates, scores: Floats) -> Floats | None:
+    """Lifts the newest of the best hits that fit the query alike, where it asks for the most recent."""
     search = found.search
-    if not search.intent.figures or search.vector is None or not search.matches.terms or search.periods:
+    if not search.intent.latest or search.vector is None or search.periods or search.long_text:
+        return None
+    best = _ranked(found, scores)[:_RIVALS]
+    fits = found.cosines[best] >= max(_FITS, _ALIKE_BESIDE_BEST * found.cosines[best].max())
+    speakers = found.index.labels(turns.author).values[found.rows[best]]
+    moments = np.where(fits & (speakers == speakers[0]), found.index.moments[found.rows[best]], -np.inf)
+    if moments.max() < found.index.moments[found.rows[best[0]]] + _LATER:
         return None
     lifted = scores.copy()
-    # Oldest first, so that of a figure that changed twice the last comes out on top.
+    lifted[best[np.argmax(moments > moments.max() - _LATER)]] = scores[best[0]] + _MARGIN
+    return _change(lifted, scores)
+
+
+def newer_value(found: Candidates, scores: Floats) -> Floats | None:
+    """Of two hits where the later seems to revise the earlier, lifts the one whose time is asked about."""
+    search, tense = found.search, found.search.intent.tense
+    if search.vector is None or search.periods or search.long_text or search.intent.request or tense == "any":
+        return None
+    lifted = scores.copy()
+    # Oldest first, so that of a value that changed twice the last comes out on top.
     for old, new in sorted(revisions(found, _ranked(found, scores)), key=lambda pair: _said(found, pair[1])):
-        lifted[new] = max(lifted[new], lifted[old] + _MARGIN)
+        wanted, other = (new, old) if tense == "present" else (old, new)
+        lifted[wanted] = max(lifted[wanted], lifted[other] + _MARGIN)
     return _change(lifted, scores)
 
 
@@ -177,7 +196,8 @@ def _change(moved: Floats, scores: Floats) -> Floats | None:
 # In the order in which they apply.
 ADJUSTMENTS: dict[str, Adjustment] = {
     "in_period": in_period,
-    "newer_figure": newer_figure,
+    "latest": latest,
+    "newer_value": newer_value,
     "validity": validity,
     "copy": copy,
     "own_question": own_question,

@@ -64,7 +64,8 @@ class Candidates:
     def window_standouts(self) -> Floats:
         """The cosines on a scale from the subject's average, 0, to its closest, nearly 1; none is below 0."""
         mean, spread = self.search.cosine_scale
-        return np.maximum(self.window_cosines - mean, 0) / spread
+        standouts: Floats = np.maximum(self.window_cosines - mean, 0) / spread
+        return standouts
 
     def of_window(self, measure: Measure) -> Numbers:
         """A measure of each row of the window; 0 where there is no turn."""
@@ -77,8 +78,7 @@ class Candidates:
     @lazy
     def among_equals(self) -> Mask:
         """Whether the window has no long answer of an assistant's."""
-        mask: Mask = ~self.of_window(is_long_answer).any(axis=0)
-        return mask
+        return np.asarray(~self.of_window(is_long_answer).any(axis=0))
 
     @lazy
     def window_terms(self) -> Floats:

@@ -9,11 +9,11 @@ from emotrace.models.embedder import Embedder
 from emotrace.recall.filters import allowed, kind_of
 from emotrace.recall.index.columns import Mask, Rows, highest
 from emotrace.recall.index.lexicon import Matches
-from emotrace.recall.index.subject import SubjectIndex
+from emotrace.recall.index.subject import NO_ROW, SubjectIndex
 from emotrace.recall.lazy import lazy
 from emotrace.recall.query import Query
 from emotrace.recall.speakers import Named, speakers_named
-from emotrace.recall.turns import echoes, fingerprint, instructs, is_long_answer, prefers
+from emotrace.recall.turns import declines, echoes, fingerprint, instructs, is_long_answer, prefers
 from emotrace.schemas.stored.memories import memory_id
 from emotrace.scoring.text import phrasing, statements
 from emotrace.scoring.text.intent import Intent, intent
@@ -160,6 +160,9 @@ class Search:
         if self.query.strategy == "auto" and statements.asks(self.query.text):
             for at in np.flatnonzero(self._scanned_cosines >= _ECHO).tolist():
                 mask[at] = echoes(self.index, self._scanned[at], self.query.text)
+            replies = self.index.beside[self._scanned[mask], 1].tolist()
+            if declined := [row for row in replies if row != NO_ROW and declines(self.index.at(row))]:
+                mask |= np.isin(self._scanned, declined)
         return mask & ~mask.all()
 
     @lazy

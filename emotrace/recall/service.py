@@ -177,16 +177,21 @@ class Recalls:
         if found.query.rerank:
             # The first use may download the model, which must not happen under the index's lock.
             self._reranker()
-        with self._indexes.open(found.where, found.version) as index:
+
+        def search(index: SubjectIndex, embedder: Embedder) -> tuple[Ranking, list[dict[str, Any]]]:
             ranking = self._rank(index, found, settings, embedder)
             queries = [replace(found, query=replace(found.query, text=part)) for part in parts]
             others = [self._rank(index, each, settings, embedder).hits for each in queries]
             best = interleave([*others, ranking.hits], found.query.k)
-            hits = [_hit(each, index) for each in best if _relevance(each) >= found.query.min_relevance]
+            return ranking, [
+                _hit(each, index) for each in best if _relevance(each) >= found.query.min_relevance
+            ]
+
+        ranking, hits = self._indexes.search(found.where, found.version, embedder, search)
         shown, query = msgspec.msgpack.encode(ranking.shown), found.query
         showing = Showing(query.context, found.emotion, shown, embedder.first, query.affect)
-        learned = (decode_weights(stored).learned for stored in found.weights)
-        level = level_in_use(*learned, settings.learning_rule) if ranking.learned else "default"
+        pooled, own = (decode_weights(stored).learned for stored in found.weights)
+        level = level_in_use(pooled, own, settings.learning_rule) if ranking.learned else "default"
         context = msgspec.structs.asdict(query.context) | {"emotion": found.emotion}
         about = {
             "context": {"key": context_key(query.context, found.emotion), **context},

@@ -50,12 +50,21 @@ def fingerprint(memory: Memory) -> float:
 
 
 def echoes(index: SubjectIndex, row: int, query: str) -> bool:
-    """Whether a message close to the query is a bare question, or the query itself with no turn after it."""
+    """Whether a message close to the query only asks, declines to answer, or is the query as just sent."""
     memory = index.at(row)
     if memory.kind != "message":
         return False
-    itself = memory.text.casefold().split() == query.casefold().split()
-    return statements.only_asks(memory.text) or (itself and index.beside[row, 1] == NO_ROW)
+    if memory.text.casefold().split() == query.casefold().split():
+        after = index.beside[row, 1]
+        if after == NO_ROW or (index.at(after).role == "agent" and index.beside[after, 1] == NO_ROW):
+            return True
+    return (
+        statements.only_asks(memory.text) or statements.asks_no_more(memory.text, query) or declines(memory)
+    )
+
+
+def declines(memory: Memory) -> bool:
+    return memory.role == "agent" and statements.declines(memory.text)
 
 
 def _is_told(memory: Memory) -> bool:

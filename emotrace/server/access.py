@@ -66,6 +66,7 @@ def _needing(*roles: Role) -> Callable[..., Caller]:
     return caller
 
 
+Anyone = Annotated[Caller, Depends(_needing())]
 Reader = Annotated[Caller, Depends(_needing("read"))]
 Writer = Annotated[Caller, Depends(_needing("write"))]
 ReaderAndWriter = Annotated[Caller, Depends(_needing("read", "write"))]

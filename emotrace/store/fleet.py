@@ -136,7 +136,7 @@ class Fleet:
 
     def _listings(self, refs: list[bytes], later_alerts: bool) -> dict[bytes, Listing]:
         """`later_alerts` adds those that `remember` raised."""
-        listings = {}
+        listings: dict[bytes, Listing] = {}
         for start in range(0, len(refs), _READ_AT_ONCE):
             some = refs[start : start + _READ_AT_ONCE]
             stored: Any = self._redis.hmget(self._keys.listings, some)

@@ -86,6 +86,7 @@ class SubjectKeys:
         self.memories = prefix + "memories"
         self.order = prefix + "order"
         self.members = prefix + "members"
+        self.mentions = prefix + "mentions"
         self.arcs = prefix + "arcs"
         self.parts = prefix + "parts"
         self.changes = prefix + "changes"

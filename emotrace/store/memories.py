@@ -8,12 +8,14 @@ import msgspec
 from redis import Redis
 
 from emotrace.schemas.stored.memories import Arc, Change, Memory
+from emotrace.store import mentions
 from emotrace.store.backend.writes import Writes
 from emotrace.store.keys import SubjectKeys, digest
 
 # A reader that falls more commits behind than this loads the subject afresh.
 _CHANGES_KEPT = 1_000
 _PAGE = 2_000
+_SHORT_PAGE = 128
 
 encode = msgspec.msgpack.Encoder().encode
 decode_memory = msgspec.msgpack.Decoder(Memory).decode
@@ -80,6 +82,7 @@ class SubjectMemories:
         self._parts: dict[str, bytes | None] = {}
         self._changed_parts: set[str] = set()
         self._withdrawn: list[str] = []
+        self._indexing = False
 
     def load(self, ids: Iterable[str]) -> list[Memory]:
         """Those of `ids` that exist, in one round trip."""
@@ -91,6 +94,37 @@ class SubjectMemories:
         stored: Any = self._redis.zrange(self.where.order, 0, -1)
         ids = [id for value in stored if (id := value.decode()) not in self._removed] + list(self._added)
         return [memory for at in range(0, len(ids), _PAGE) for memory in self.load(ids[at : at + _PAGE])]
+
+    def ranks(self, ids: Sequence[str]) -> list[tuple[int, str]]:
+        """Their places in the order of writing, as the batch found it, lowest first."""
+        with self._redis.pipeline(transaction=False) as pipeline:
+            for id in ids:
+                pipeline.zrank(self.where.order, id)
+            return sorted(
+                (rank, id) for rank, id in zip(pipeline.execute(), ids, strict=True) if rank is not None
+            )
+
+    def load_ranks(self, start: int, end: int) -> list[Memory]:
+        return self.load(self._ids_at(start, end)) if start < end else []
+
+    def from_rank(self, start: int) -> Iterator[tuple[str, Memory | None]]:
+        """Each id from there on, with its memory unless the batch has removed it."""
+        while ids := self._ids_at(start, start := start + _SHORT_PAGE):
+            self.load(ids)
+            yield from ((id, self._memories[id]) for id in ids)
+
+    def _ids_at(self, start: int, end: int) -> list[str]:
+        stored: Any = self._redis.zrange(self.where.order, start, end - 1)
+        return [id.decode() for id in stored]
+
+    def has_mentions_indexed(self) -> bool:
+        """If not, `save` indexes them."""
+        self._indexing = not mentions.are_indexed(self._redis, self.where)
+        return not self._indexing
+
+    def load_mentioning(self, ids: Iterable[str], sessions: Iterable[str]) -> list[Memory]:
+        """At least those of other sessions that link to these, and those merged from these sessions'."""
+        return self.load({*mentions.mentioning(self._redis, self.where, ids, sessions), *self._changed})
 
     def get(self, id: str) -> Memory | None:
         if id not in self._memories:
@@ -188,6 +222,7 @@ class SubjectMemories:
         )
         writes.add_many("ENQUEUE", where.order, list(self._added))
         writes.add_many("ZADD", where.members, [x for m in self._added.values() for x in (0, _member(m))])
+        self._save_mentions(writes)
         fixes = [id for id, memory in self._removed.items() if memory.kind == "fix"]
         writes.add_many("UNADVISE", where.advised, self._withdrawn + fixes)
         named = [*self._noted, *(memory.session for memory in self._added.values())]
@@ -201,6 +236,15 @@ class SubjectMemories:
         if change.memories or change.arcs:
             record_change(writes, where, change)
             writes.add("ORPHANS", where.arcs, where.changes)
+
+    def _save_mentions(self, writes: Writes) -> None:
+        erased = [session for session, arc in self._arcs.items() if arc is None]
+        mentions.remove_mentions(writes, self.where, self._removed, erased)
+        whole = self._indexing or any(m.imprint and m.imprint.order == 1 for m in self._added.values())
+        memories = self.load_all() if whole else self._changed.values()
+        mentions.add_mentions(writes, self.where, memories, self._memories, whole)
+        if self._removed:
+            writes.add("ORPHANS", self.where.memories, self.where.mentions)
 
 
 def _member(memory: Memory) -> str:

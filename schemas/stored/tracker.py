@@ -47,6 +47,9 @@ class History(Struct, array_like=True, gc=False):
     # The agent has written a message.
     reasons: bool = False
     rework: Rework = field(default_factory=Rework)
+    # Of the last call that came round again: a fingerprint of it and its result less numbers, and their sum.
+    shape: int = 0
+    total: int = 0
 
 
 class Strain(Struct, array_like=True, gc=False):

@@ -29,6 +29,8 @@ class Repair(Struct, omit_defaults=True, gc=False):
     refuted: bool = False
     # The error itself points to it.
     named: bool = False
+    # It may well be its task's own, so it is not even offered until another run confirms it.
+    local: bool = False
 
 
 class Trouble(Struct, omit_defaults=True, gc=False):
@@ -78,6 +80,8 @@ class Failure(Struct, omit_defaults=True, gc=False):
     # The end of its output.
     output: str
     own: bool = False
+    # Its output does not say what went wrong.
+    vague: bool = False
     # Calls since, and the commands among them that may have changed something, as tool and text.
     since: int = 0
     steps: list[tuple[str, str]] = field(default_factory=list)

@@ -8,7 +8,7 @@ from emotrace.schemas.tenants import TenantSettings
 from emotrace.scoring.affect.mood import feel, pad
 from emotrace.scoring.affect.narrative import narrative_position, tension
 
-_LATE = 3_600
+LATE = 3_600
 _NEED_AFFECT = {"mood", "appraisal", "narrative", "reconsolidation", "contradictions", "escalation"}
 
 
@@ -41,7 +41,7 @@ def stamp(
     if "mood" not in on:
         return present
     # History that is loaded late carries on from its own session, and leaves the present mood alone.
-    late = present.at is not None and memory.moment < present.at - _LATE
+    late = present.at is not None and memory.moment < present.at - LATE
     before = (earlier.feeling or Feeling()) if late else present
     feeling = feel(before, point, memory.emotion, memory.moment) if felt(memory) else before
     imprint.feeling = None if feeling.at is None else feeling

@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 from emotrace.scoring.text.words import terms
 
-_SINGLE = """
+SINGLE_NOUNS = """
 address email phone number postcode timezone manager boss landlord employer title role salary wage rent
 budget deadline limit goal target price rate cost fee weight size dose dosage age status plan tier version
 port password pin username surname doctor dentist therapist bank provider database editor ide language
 framework car laptop computer job gym school team office region branch currency airline shift schedule
 major owner lead colour color date time url endpoint host browser os stack score count balance
 """
-SINGLE = frozenset(terms(_SINGLE))
+SINGLE = frozenset(terms(SINGLE_NOUNS))
 # "My favourite part" is of whatever is being talked about.
 VAGUE = frozenset(terms("part thing one memory moment bit way goal plan target time team job role schedule"))
 FAVOURED = frozenset(terms("favourite preferred default main primary current usual"))
@@ -54,7 +54,10 @@ ATTRIBUTES = (
         rf"(?:lives?|resides?|{_AM} (?:living|based)|been living|lived(?=.* (?:for|since) )) (?:in|at|on) "
         + _NO_PLACE,
         r"(?:(?:moved|relocated|emigrated)(?: house| home| back| out| over| away)?(?: from .+?)? (?:to|into)"
-        rf"|settled in) {_NO_PLACE}",
+        r"(?: (?:an?|my|our) (?:\w+ )?(?:house|flat|apartment|place) in)?"
+        r"|settl(?:ed|ing) in(?:to)?(?: (?:my|our) new \w+ in)?"
+        r"|(?:my|our) new (?:place|home|flat|apartment|house)"
+        rf"(?: is)? in) {_NO_PLACE}",
         "home city",
     ),
     _attribute(
@@ -64,7 +67,8 @@ ATTRIBUTES = (
         rf"|{_AM} an? {_TRADES} at ",
         r"(?:(?:started|got|took|taken|accepted|landed|began|have|has) (?:a|my|her|his|their) (?:new )?"
         r"(?:job|position|role)(?: as .+?)?|(?:started|began) (?:working|work)(?: as .+?)?|(?:got|was) hired"
-        r"|(?:changed|switched) jobs?|started(?= at \D)) (?:at|with|for|by|to) |joined (?=.+ as an? )",
+        r"|(?:changed|switched) jobs?|started(?= at \D)|(?:is |was |had )?my first (?:day|week))"
+        r" (?:at|with|for|by|to) |joined (?=.+ as an? )",
         "employer company workplace",
     ),
     _attribute(
@@ -91,6 +95,13 @@ ATTRIBUTES = (
         "university college",
     ),
     _attribute(
+        "field of study",
+        "study major",
+        rf"(?:{_AM} (?:studying|majoring in)|major in) (?!at |for |in |hard|with )",
+        r"(?:changed|switched) (?:my major|majors|my degree) to ",
+        "major",
+    ),
+    _attribute(
         "relationship",
         "single married engaged divorced separated widowed",
         rf"{_AM} (?=(?:single|married|engaged|divorced|separated|widowed)(?:$| to ))",
@@ -100,9 +111,10 @@ ATTRIBUTES = (
         "diet",
         "vegetarian vegan pescatarian pescetarian",
         rf"{_AM} (?:an? )?(?={_DIETS})",
-        rf"(?:went|gone|became|become|turned) (?:an? |fully )?(?={_DIETS})",
+        rf"(?:went|gone|became|become|turned) (?:an? |fully )?(?={_DIETS})"
+        r"|(?:started|am|been|back to) eating (?=meat\b)",
     ),
-    _attribute("age", "years turned", rf"{_AM} (?=\d+ years old)", r"turned (?=\d+$)", "age"),
+    _attribute("age", "years turned", rf"{_AM} (?=\d+ years old|\d\d$)", r"turned (?=\d+$)", "age"),
     _attribute(
         "weight", "weigh kg pounds lbs", r"weighs? (?=\d)", rf"{_AM} (?:down|up) to (?=\d+ ?(?:kg|lb|pou))"
     ),

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from emotrace.scoring.facts.attributes import ATTRIBUTES, FAVOURED, SINGLE, VAGUE
-from emotrace.scoring.facts.clauses import READ_CHARS, Clause, clauses
+from emotrace.scoring.facts.clauses import Clause, clauses
+from emotrace.scoring.facts.wording import CHANGED, LIGHT
 from emotrace.scoring.text.figures import figures, has_figure
 from emotrace.scoring.text.words import terms
 
@@ -40,35 +41,34 @@ _UNKNOWN = re.compile(r"\b(?:i|we|you|your|he|she|they|it|this|that|there|who|wh
 _AUXILIARIES = re.compile(r"(?:(?:^| )(?:have|has|had|been|was|were|got|am|is|are|do|does|all|both))+$")
 _POSSESSOR = re.compile(r"(.+)'s (.+)")
 _VALUE_END = re.compile(
-    r" (?:with|since|for|because|after|which|where|when|and|as|due|near|at|in|on|from) .*"
-)
-_LIGHT = frozenset(
-    terms(
-        "new old use drink eat play go take work like love enjoy live get keep own want need everything "
-        "altogether good anymore entirely user prefer"
-    )
-)
-_CHANGED = (
-    r"(?:changed|moved|rescheduled|postponed|pushed|brought|raised|increased|lowered|reduced|decreased|cut"
-    r"|extended|shortened|updated|switched|renamed|bumped|upgraded|downgraded|migrated|adjusted|revised"
-    r"|dropped|risen|rose|grown|grew|fell|fallen|(?:gone|went)(?= up| down))"
+    r" (?:to|onto|with|since|for|because|after|which|where|when|and|as|due|near|at|in|on|from) .*"
 )
 _TO = r"(?: back| forward| up| down| over)?(?: from (?P<old>.+?))? (?:to|until) (?P<value>.+)"
 _DETERMINER = r"(?:my|our|the|his|her|their|(?=user's))"
 _SLOT_CHANGED = (
-    re.compile(rf"^(?P<who>.*?)\b{_CHANGED} (?P<slot>{_DETERMINER}.+?){_TO}"),
-    re.compile(rf"^(?P<slot>.+?) {_CHANGED}{_TO}"),
+    re.compile(rf"^(?P<who>.*?)\b{CHANGED} (?P<slot>{_DETERMINER}.+?){_TO}"),
+    re.compile(rf"^(?P<slot>.+?) {CHANGED}{_TO}"),
 )
 _SWITCHED = re.compile(
     r"\b(?:switched|migrated|changed|upgraded|downgraded|converted|transitioned|moved)"
-    rf"(?: everything| it all| \w+s)?{_TO}"
+    rf"(?: everything| it all| (?:all )?(?:of )?(?:our |my )?\w+s)?{_TO}"
 )
 _ENDED = re.compile(
-    r"\b(?:(?:stopped|finished with)(?= \w+ing\b)|quit|(?:gave|given) up(?: on)?|no longer|sold|cancell?ed"
-    r"|got rid of|(?:broke|broken|split) up with|used to|ditched|uninstalled|resigned from|(?P<left>left)"
-    r"|(?:moved|migrated|switched) (?:away from|off|out of)|not(?=.* anymore)|(?:replaced"
-    r"|swapped)(?=.* (?:with|for) )"
+    r"\b(?:stopped going to|(?:stopped|finished with)(?= \w+ing\b)|switched me from|no more|quit"
+    r"|(?:gave|given) up(?: on)?|no longer|sold|cancell?ed"
+    r"|got rid of|(?:broke|broken|split) up with|used to|ditched|uninstalled|resigned from"
+    r"|(?P<left>left(?! (?:my|our|the) (?!job)))"
+    r"|(?:moved|migrated|switched) (?:away from|off|out of)|(?:can)?not(?: stand)?(?=.* anymore)"
+    r"|(?:sick|tired) of|(?P<dropped>dropped(?! .*\b(?:off|by|at|to)\b)|closed(?= (?:my|our) \w+ account))"
+    r"|(?:replaced|swapped)(?=.* (?:with|for) )"
     r") (?P<value>.+)"
+)
+_NAME_ENDED = (
+    re.compile(
+        r"^(?:my |our )?(?P<value>\w+(?: \w+)?) "
+        r"(?:with i (?:have )?(?:broke|broken|split) up|died|passed away)"
+    ),
+    re.compile(r"\b(?:(?:took|taken) over from|replaced(?= \w+ as )) (?P<value>\w+)"),
 )
 _INSTEAD = re.compile(r"\b(?:instead of|rather than|over) (?P<value>.+)")
 _NEW_THING = re.compile(r"\b(?:got|bought|have|has) a new (?P<slot>\w+(?: number| address)?)(?P<value>.*)")
@@ -80,25 +80,12 @@ _HAS = re.compile(r"\b(?:have|has|have got) an? (?P<slot>.+?) (?:on|at|of) (?P<v
 _COUNTS = re.compile(r"\b(?:have|has|owns?) (?P<value>\d[\d,]*|two|three|four|five|six) (?P<slot>\w+)")
 _HABIT = re.compile(
     r"\b(?:(?:use|like|love|prefer|enjoy|drink|eat|play|smoke|own|run|take|ride|host|deploy|code|write|wear"
-    r"|work|teach|pay|bank|train|commute|subscribe|belong|store|keep|volunteer|sing|swim|cycle|speak)s?"
+    r"|work|teach|pay|bank|train|commute|subscribe|belong|store|keep|volunteer|sing|swim|cycle|speak|support)s?"
     r"|go(?:es)?|(?:have|has)(?= an? )|(?:am|is|are)(?= (?:an?|on|into|allergic|not|\w+ing|\w+$))|^always"
     r")\b ?(?P<value>.*)"
 )
 _PICKS = re.compile(r"(?:use|prefer|host|deploy|code|bank|commute|(?:am|is|are) (?:using|on))s?\b")
 _JOB = frozenset(terms("job"))
-# A text with none of these replaces nothing. Checking for them costs a write next to nothing.
-_CUE_WORDS = """
-now nowadays days instead correction forward longer anymore more new changed moved rescheduled postponed
-pushed brought raised increased lowered reduced decreased cut extended shortened updated switched renamed
-bumped upgraded downgraded migrated adjusted revised dropped risen rose grown grew fell fallen gone went
-converted transitioned stopped quit gave given sold cancelled canceled rid broke broken split used ditched
-uninstalled resigned left replaced swapped traded relocated emigrated settled started hired joined job
-promoted retrained became become transferred turned live lives living reside resides based work works working
-employed drive drives study studies studying single married engaged divorced separated widowed vegetarian
-vegan pescatarian pescetarian old weigh weighs call is are
-"""
-_CUES = frozenset(_CUE_WORDS.split())
-_WORD = re.compile(r"[a-z]+")
 
 
 def claims(text: str) -> list[Claim]:
@@ -111,8 +98,6 @@ def claims(text: str) -> list[Claim]:
 
 def updates(text: str) -> list[Claim]:
     """The claims that may replace an earlier one."""
-    if _CUES.isdisjoint(_WORD.findall(text[:READ_CHARS].lower())):
-        return []
     return [claim for claim in claims(text) if claim.act != "states"]
 
 
@@ -125,18 +110,21 @@ def _read(clause: Clause) -> list[Claim]:
 
 
 def _endings(clause: Clause) -> Iterator[Claim]:
+    if named := next(filter(None, (form.search(clause.text) for form in _NAME_ENDED)), None):
+        yield Claim("ends", _NONE, _NONE, _value(named["value"]), clause)
+        return
     ended = _ENDED.search(clause.text)
     if not ended or (owner := _owner(clause.text[: ended.start()])) is None:
         return
     # "I am used to it" ends nothing.
     if ended[0].startswith("used to") and _AUXILIARIES.search(clause.text[: ended.start()].rstrip()):
         return
-    claim = Claim("ends", owner, _NONE, _value(ended["value"], whole=False), clause)
+    claim = Claim("ends", owner, _NONE, _value(ended["value"], whole=False) - {"account"}, clause)
     if claim.value == _JOB:
         yield from (
             claim._replace(slot=frozenset([name]), value=_NONE) for name in ("@employer", "@occupation")
         )
-    elif claim.value and (not ended["left"] or claim.is_name):
+    elif claim.value and (not (ended["left"] or ended["dropped"]) or claim.is_name):
         yield claim
 
 
@@ -213,5 +201,5 @@ def _owner(subject: str, negated: bool = False) -> Terms | None:
 
 def _value(words: str, whole: bool = True) -> Terms:
     """Unless `whole`, up to the first phrase that follows it."""
-    every = frozenset(terms(words)) - _LIGHT
-    return every if whole else frozenset(terms(_VALUE_END.sub("", words))) - _LIGHT or every
+    every = frozenset(terms(words)) - LIGHT
+    return every if whole else frozenset(terms(_VALUE_END.sub("", words))) - LIGHT or every

@@ -12,6 +12,8 @@ _CLAUSE_END = re.compile(
     r"(?:,|:| [-–—]+|[–—])\s+(?:(?:and|but|so) )?|[–—]| (?:but|because|although|now that) "
     r"| (?:and|so|since) (?=(?:i|we|my|our|now|it|am|have|moved|started|switched|work|live)\b)"
 )
+# "Ana and I" is one subject, and no end of a clause.
+_PAIR = re.compile(r"((?:^|, )(?:my )?\w+) and i\b")
 _SUPPOSED = re.compile(
     r"\b(?:if|unless|suppose|supposing|imagine|pretend|wish|dreamt|dreamed|hypothetically|kidding|translate"
     r"|let us say|in (?:my|the) (?:story|novel|game|dream))\b"
@@ -34,7 +36,8 @@ _NOW = re.compile(
 )
 _NEGATED = re.compile(r"\b(?:not|never|no(?! longer)|cannot)\b")
 _FILLER = re.compile(
-    r"^(?:(?:oh|well|so|and|but|ok|okay|yes|yeah|hey|hi|btw|fyi|sorry|update|by the way|guess what|please"
+    r"^(?:(?:oh|well|so|and|but|ok|okay|yes|yeah|hey|hi|btw|fyi|sorry|update|by the way"
+    r"|guess what|honestly|anyway|big news|please"
     r"|(?:remember|note)(?: that)?)\b\W*)+"
     r"|\b(?:from now on|right now|now|nowadays|these days|as of \w+|going forward|just|recently|finally"
     r"|currently|actually|already|officially|still|really|completely|also|mostly|only|usually|at the moment"
@@ -73,15 +76,20 @@ class Clause(NamedTuple):
     negated: bool
 
 
+def sentences(text: str) -> list[str]:
+    """Without code and quotations."""
+    return _SENTENCE_END.split(_QUOTED.sub(" ", text[:READ_CHARS].replace("’", "'")))
+
+
 def clauses(text: str) -> list[Clause]:
     """
     >>> [c.text for c in clauses("I've just moved to Ghent, but I might leave. Do you know it?")]
     ['i have moved to ghent']
     """
     found = []
-    for sentence in _SENTENCE_END.split(_QUOTED.sub(" ", text[:READ_CHARS].replace("’", "'"))):
+    for sentence in sentences(text):
         spelt = _RESPELT.sub(lambda written: _SPELT[written[0]], sentence.lower())
-        parts, now, adds = _CLAUSE_END.split(spelt), False, False
+        parts, now, adds = _CLAUSE_END.split(_PAIR.sub(r"\1 with i", spelt)), False, False
         for part in parts:
             if _SUPPOSED.search(part):
                 break
@@ -90,7 +98,8 @@ def clauses(text: str) -> list[Clause]:
             # A clause such as "these days" or "also" speaks for the next one.
             if not plain:
                 continue
-            asks = _QUESTION.match(plain) or (len(parts) == 1 and part.endswith("?"))
+            asks = _QUESTION.match(plain) and not part.startswith(("today", "yesterday"))
+            asks = asks or (len(parts) == 1 and part.endswith("?"))
             if len(plain) <= _LONGEST and not asks and not _UNSURE.search(plain):
                 found.append(Clause(plain, sentence, now, adds, bool(_NEGATED.search(plain))))
             now = adds = False

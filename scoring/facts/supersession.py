@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from emotrace.scoring.facts.attributes import ATTRIBUTES
 from emotrace.scoring.facts.claims import Claim
+from emotrace.scoring.facts.frames import are_apart, frames
 from emotrace.scoring.text.periods import Period, periods
 from emotrace.scoring.text.words import terms, terms_of, tokens
 
@@ -19,7 +20,10 @@ _LOOKED_UP_BY = {f"@{attribute.name}": terms(attribute.words) for attribute in A
 _DATED = re.compile(
     r"\b(?:yesterday|last \w+|(?:\w+ ){1,3}ago|(?:in|since) (?:[a-z]+ )?(?:19|20)\d\d|(?:in|since) [a-z]+)\b"
 )
-_FOLLOWS_A_VALUE = frozenset(terms("every daily lot day morning regularly often twice weekly"))
+_HAVE_PLAIN_VALUES = terms("favourite preferred default email editor language password username branch")
+_FOLLOWS_A_VALUE = frozenset(
+    terms("every daily any anymore main lot day morning regularly often twice weekly")
+)
 
 
 class Earlier(NamedTuple):
@@ -37,6 +41,11 @@ def search_terms(update: Claim) -> list[str]:
     return sorted(update.value) if update.act == "ends" else []
 
 
+def least_cosine(update: Claim) -> float:
+    """Two jobs may have nothing in common, while "moved to" says little by itself."""
+    return 0.0 if _is_attribute(update) and update.slot != {"@home"} else _RELATED
+
+
 def replaced(update: Claim, earlier: Sequence[Earlier]) -> list[str]:
     """The ids of those that `update` puts out of date."""
     same = [each for each in earlier if each.claim.owner == update.owner and each.claim.act != "ends"]
@@ -45,8 +54,9 @@ def replaced(update: Claim, earlier: Sequence[Earlier]) -> list[str]:
     same = [each for each in same if not each.claim.clause.negated]
     if update.act == "switches":
         fitting = [each for each in same if each.cosine >= _SAME_MATTER and _is_choice(each.claim)]
+        fitting = [each for each in fitting if not _are_apart(update, each.claim)]
     else:
-        fitting = [each for each in same if each.cosine >= _RELATED and _same_slot(update, each.claim)]
+        fitting = [each for each in same if _same_slot(update, each.claim)]
         if exact := [each for each in fitting if each.claim.slot == update.slot]:
             return [each.id for each in exact if _differs(update, each.claim)]
     # Several things may be meant, so only the closest is, with its repetitions.
@@ -57,9 +67,12 @@ def replaced(update: Claim, earlier: Sequence[Earlier]) -> list[str]:
 
 
 def took_effect(update: Claim, said: float) -> Period | None:
-    """The past period in which its sentence places a change, as with "last week"."""
-    phrases = _DATED.findall(update.clause.sentence.lower()) if update.act != "restates" else []
-    dates = [phrase for phrase in phrases if update.value.isdisjoint(terms(phrase))]
+    return None if update.act == "restates" else told_period(update.clause.sentence, said, update.value)
+
+
+def told_period(sentence: str, said: float, value: frozenset[str] = frozenset()) -> Period | None:
+    """The past period in which a sentence places a change, as with "last week". Its `value` is no such."""
+    dates = [phrase for phrase in _DATED.findall(sentence.lower()) if value.isdisjoint(terms(phrase))]
     return next((period for date in dates for period in periods(date, said) if period[0] < said), None)
 
 
@@ -85,6 +98,11 @@ def _same_slot(update: Claim, old: Claim) -> bool:
         alike = update.is_figure == old.is_figure and update.is_name == old.is_name
         clear = update.is_figure or update.is_name or not _describes(update)
         return update.slot == old.slot and alike and clear
+    if update.slot == old.slot and update.slot in ({"@home"}, {"@employer"}):
+        return update.is_name or "@employer" in old.slot or not _describes(old)
+    # "My manager is happy now" names no other manager.
+    if old.is_name and not update.is_name and " is " in update.clause.text and _describes(update):
+        return False
     return update.slot <= old.slot and (old.is_name or old.is_figure or not _describes(old))
 
 
@@ -97,11 +115,15 @@ def _describes(claim: Claim) -> bool:
         return not plain and claim.act != "changes"
     if _is_attribute(claim):
         return bool(re.match(r"(?:my|our|the) \w+ is (?!an? )", claim.clause.text))
-    return claim.slot.isdisjoint(("favourit", "prefer", "default", "email", "editor", "languag"))
+    return claim.slot.isdisjoint(_HAVE_PLAIN_VALUES)
 
 
 def _is_attribute(claim: Claim) -> bool:
     return any(word.startswith("@") for word in claim.slot)
+
+
+def _are_apart(update: Claim, old: Claim) -> bool:
+    return any(are_apart(a, b) for a in frames(update.clause.sentence) for b in frames(old.clause.sentence))
 
 
 def _is_choice(claim: Claim) -> bool:

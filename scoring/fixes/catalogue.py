@@ -9,11 +9,11 @@ from typing import Protocol
 from msgspec.structs import replace
 
 from emotrace.schemas.stored.troubles import Encounter, Failure, LessonEdit, Trouble
-from emotrace.scoring.fixes.invocations import commands_of, is_statement
+from emotrace.scoring.fixes.changes import term_of, units
+from emotrace.scoring.fixes.invocations import commands_of
 from emotrace.scoring.fixes.lessons import Lesson, Source, merge, signature_in
-from emotrace.scoring.fixes.repairs import checksums, term_of, units
+from emotrace.scoring.fixes.repairs import checksums
 from emotrace.scoring.fixes.retries import words_of
-from emotrace.scoring.fixes.signatures import is_tally
 from emotrace.scoring.fixes.troubles import call_text
 
 ADVISED = 3
@@ -152,11 +152,8 @@ class Catalogue:
 
 
 def _is_worth_a_try(lesson: Lesson) -> bool:
-    """Where nothing better is known. One run's edit, script or query is too likely to be its task's own."""
-    if lesson.status != "unproven":
-        return False
-    repair = lesson.sources[0].repair
-    return repair.kind in ("first", "change", "instead") and not is_statement(repair.example)
+    """Where nothing better is known."""
+    return lesson.status == "unproven" and not all(source.repair.local for source in lesson.sources)
 
 
 def repeats(lesson: Lesson, other: Lesson) -> bool:
@@ -169,7 +166,7 @@ class _Call:
     def __init__(self, failure: Failure) -> None:
         commands = commands_of(failure.tool, failure.input)
         self._text = f"{failure.input}\n{failure.line}".lower()
-        self._vague = failure.signature == failure.ending and is_tally(failure.line)
+        self._vague = failure.vague
         self._shell = bool(commands) and commands[0].shell
         self._culprit = [_words(call_text(commands, failure.culprit))] if commands else []
         # By program: the words of each command, and the terms of repairs that they all have already.

@@ -6,35 +6,28 @@ from typing import Any, Literal, NamedTuple
 
 import orjson
 
+from emotrace.scoring.steps.calls import name_words
+
 Role = Literal["sets", "looks", "records", "edits", "changes", "runs"]
 
 MOST_CHARS = 4_000
-_TEXT_FIELDS = ("command", "cmd", "query", "sql", "code", "script")
-# Fields that say how a call is shown or timed, and not what it does.
-_LABELS = frozenset(("description", "explanation", "thought", "reason", "timeout", "offset", "limit"))
-_NAME_PARTS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
-_LOOKING_TOOLS = frozenset(
-    [
-        "read",
-        "view",
-        "open",
-        "get",
-        "list",
-        "ls",
-        "cat",
-        "grep",
-        "glob",
-        "find",
-        "search",
-        "lookup",
-        "show",
-        "describe",
-        "inspect",
-        "think",
-        "todo",
-    ]
+
+
+def names(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_TEXT_FIELDS = ("command", "cmd", "commands", "keystrokes", "query", "sql", "code", "script")
+_FOLDER_FIELDS = ("workdir", "cwd", "directory", "dir_path", "working_directory")
+# Fields that say why a call is made, and not what it does.
+_LABELS = names("description explanation thought reason justification summary security_risk")
+_PATIENCE_FIELD = re.compile(r"timeout|background", re.IGNORECASE)
+_CODE_TOOLS = names("python ipython jupyter notebook repl js javascript")
+_ESCAPED = re.compile(r"^[!%](?=\w)", re.MULTILINE)
+_LOOKING_TOOLS = names(
+    "read view open get list ls cat grep glob find search lookup show describe inspect think todo"
 )
-_EDITING_TOOLS = frozenset(["edit", "editor", "write", "patch", "replace", "multiedit"])
+_EDITING_TOOLS = names("edit editor write patch replace multiedit")
 _STATEMENT = re.compile(
     r"\s*(?:(?P<runs>select\s|with\s+\w+\s+as\b)|(?P<looks>show\s|desc(?:ribe)?\s|pragma\s|explain\s)"
     r"|insert\s+into\s|update\s+\S+\s+set\s|delete\s+from\s|(?:create|alter|drop)\s+(?:table|index|view)\s)",
@@ -48,229 +41,38 @@ _SHELL_WORDS = re.compile(
     re.DOTALL,
 )
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
-_KEYWORDS = frozenset(["then", "else", "do", "fi", "done", "(", ")", "{", "}", "&"])
-_WRAPPERS = frozenset(
-    ["sudo", "env", "time", "timeout", "nohup", "exec", "command", "npx", "bunx", "xvfb-run"]
-)
-_LAUNCHERS = frozenset(
-    ["uv", "poetry", "pipenv", "pdm", "hatch", "conda", "mamba", "micromamba", "bundle", "pnpm", "yarn"]
-)
-_INTERPRETERS = frozenset(["python", "node", "ruby", "perl", "php", "bash", "sh"])
+_KEYWORDS = names("then else do fi done ( ) { } &")
+_WRAPPERS = names("sudo env time timeout nohup exec command npx bunx xvfb-run")
+_LAUNCHERS = names("uv poetry pipenv pdm hatch conda mamba micromamba bundle pnpm yarn rye pixi")
+_INTERPRETERS = names("python node ruby perl php bash sh")
 _VERSION = re.compile(r"(?<=[a-z])[\d.]+$")
-_SETS = frozenset(["cd", "pushd", "export", "source", ".", "set", "unset", "alias", "sleep"])
-_LOOKS = frozenset(
-    [
-        "ls",
-        "cat",
-        "head",
-        "tail",
-        "grep",
-        "egrep",
-        "rg",
-        "ag",
-        "find",
-        "fd",
-        "which",
-        "whereis",
-        "type",
-        "echo",
-        "printf",
-        "pwd",
-        "wc",
-        "diff",
-        "cmp",
-        "stat",
-        "file",
-        "tree",
-        "nl",
-        "sed",
-        "awk",
-        "less",
-        "more",
-        "man",
-        "du",
-        "df",
-        "ps",
-        "pgrep",
-        "lsof",
-        "env",
-        "printenv",
-        "id",
-        "whoami",
-        "uname",
-        "date",
-        "if",
-        "elif",
-        "for",
-        "while",
-        "test",
-        "[",
-        "[[",
-        "true",
-        "false",
-        "exit",
-        "sort",
-        "uniq",
-        "cut",
-        "tr",
-        "xargs",
-        "tee",
-        "jq",
-        "od",
-        "xxd",
-        "hexdump",
-        "readlink",
-        "realpath",
-        "apt-cache",
-    ]
+_SETS = names("cd pushd export source . set unset alias sleep")
+_LOOKS = names(
+    "ls cat head tail grep egrep rg ag find fd which whereis type echo printf pwd wc diff cmp stat file "
+    "tree nl sed awk less more man du df ps pgrep lsof env printenv id whoami uname date if elif for while "
+    "test [ [[ true false exit sort uniq cut tr xargs tee jq od xxd hexdump readlink realpath apt-cache "
+    "strings nm ldd basename dirname netstat ss"
 )
-_LOOKING_VERBS = frozenset(
-    [
-        "status",
-        "log",
-        "diff",
-        "show",
-        "list",
-        "ls",
-        "ps",
-        "freeze",
-        "info",
-        "view",
-        "search",
-        "blame",
-        "branch",
-        "rev-parse",
-        "ls-files",
-        "grep",
-        "remote",
-        "describe",
-        "get",
-        "logs",
-        "inspect",
-        "help",
-        "version",
-        "index",
-        "tag",
-        "cat-file",
-    ]
+_LOOKING_VERBS = names(
+    "status log diff show list ls ps freeze info view search blame branch rev-parse ls-files grep remote "
+    "describe get logs inspect help version index tag cat-file"
 )
-_CHANGES = frozenset(
-    [
-        "mkdir",
-        "touch",
-        "ln",
-        "cp",
-        "mv",
-        "rm",
-        "chmod",
-        "chown",
-        "wget",
-        "tar",
-        "unzip",
-        "kill",
-        "pkill",
-        "killall",
-        "add-apt-repository",
-        "service",
-        "systemctl",
-        "patch",
-        "virtualenv",
-        "venv",
-        "ensurepip",
-        "locale-gen",
-        "ldconfig",
-        "update-alternatives",
-    ]
+_CHANGES = names(
+    "mkdir touch ln cp mv rm chmod chown wget tar unzip kill pkill killall add-apt-repository service "
+    "systemctl patch virtualenv venv ensurepip locale-gen ldconfig update-alternatives corepack createdb "
+    "autoreconf configure pg_ctl pg_ctlcluster"
 )
-_CHANGING_VERBS = frozenset(
-    [
-        "install",
-        "uninstall",
-        "reinstall",
-        "add",
-        "remove",
-        "update",
-        "upgrade",
-        "ci",
-        "sync",
-        "create",
-        "init",
-        "clone",
-        "fetch",
-        "pull",
-        "checkout",
-        "switch",
-        "restore",
-        "reset",
-        "config",
-        "submodule",
-        "login",
-        "logout",
-        "auth",
-        "start",
-        "restart",
-        "stop",
-        "up",
-        "down",
-        "prune",
-        "migrate",
-        "generate",
-        "renew",
-        "refresh",
-        "enable",
-        "tidy",
-        "download",
-        "develop",
-        "build_ext",
-        "use",
-        "rebase",
-        "merge",
-        "apply",
-        "clean",
-    ]
+_CHANGING_VERBS = names(
+    "install uninstall reinstall add remove update upgrade ci sync create init clone fetch pull checkout "
+    "switch restore reset config submodule login logout auth start restart stop up down prune migrate "
+    "generate renew refresh enable tidy download develop build_ext use rebase merge apply clean i require "
+    "rebuild vendor bootstrap"
 )
 # Programs whose first operand says what they are to do.
-_HAS_VERBS = frozenset(
-    [
-        "git",
-        "pip",
-        "uv",
-        "npm",
-        "pnpm",
-        "yarn",
-        "bun",
-        "apt",
-        "apt-get",
-        "apk",
-        "yum",
-        "dnf",
-        "brew",
-        "conda",
-        "mamba",
-        "micromamba",
-        "poetry",
-        "cargo",
-        "go",
-        "gem",
-        "bundle",
-        "docker",
-        "kubectl",
-        "helm",
-        "terraform",
-        "gh",
-        "aws",
-        "gcloud",
-        "dotnet",
-        "composer",
-        "mvn",
-        "gradle",
-        "rustup",
-        "pyenv",
-        "nvm",
-        "setup.py",
-        "manage.py",
-        "django",
-    ]
+_HAS_VERBS = names(
+    "git pip uv npm pnpm yarn bun apt apt-get apk yum dnf brew conda mamba micromamba poetry cargo go gem "
+    "bundle docker kubectl helm terraform gh aws gcloud dotnet composer mvn gradle rustup pyenv nvm "
+    "setup.py manage.py django pipx pacman zypper mix flutter dart az prisma alembic rails"
 )
 
 
@@ -284,6 +86,8 @@ class Invocation(NamedTuple):
     body: str = ""
     shell: bool = True
     json: str = ""
+    # The call's fields that say how long to wait for it.
+    patience: tuple[str, ...] = ()
 
     @property
     def text(self) -> str:
@@ -301,28 +105,47 @@ def commands_of(tool: str, arguments: str) -> tuple[Invocation, ...]:
     [('cd', 'sets'), ('pip install', 'changes')]
     """
     role, fields = tool_role(tool), _fields(arguments)
-    if fields is not None:
-        text = next((fields[name] for name in _TEXT_FIELDS if name in fields), None)
-        if isinstance(text, list):
-            # An argument vector, as in ["bash", "-lc", "make"].
-            text = text[2] if len(text) == 3 and text[1] in ("-c", "-lc") else " ".join(map(str, text))
-        if role != "runs" or not isinstance(text, str):
-            return (_named(tool, fields, role),)
-        arguments = text
-    arguments = arguments[:MOST_CHARS]
+    if fields is None:
+        return _read(tool, role, arguments[:MOST_CHARS])
+    name = next((name for name in _TEXT_FIELDS if name in fields), "")
+    if isinstance(text := fields.get(name), list):
+        # An argument vector, as in ["bash", "-lc", "make"], or several commands.
+        joint = "\n" if name == "commands" else " "
+        text = text[2] if len(text) == 3 and text[1] in ("-c", "-lc") else joint.join(map(str, text))
+    if role != "runs" or not isinstance(text, str) or not _is_program(name, text):
+        return (_named(tool, fields, role),)
+    commands = _read(tool, role, text[:MOST_CHARS])
+    if patience := tuple(_field(*pair) for pair in fields.items() if _PATIENCE_FIELD.search(pair[0])):
+        commands = tuple(command._replace(patience=patience) for command in commands)
+    folders = [str(fields[name]) for name in _FOLDER_FIELDS if fields.get(name)] if commands else []
+    return (*(_command(["cd", folder], "") for folder in folders[:1]), *commands)
+
+
+def _is_program(field: str, text: str) -> bool:
+    """A `query` may be a search's, and a `code` a coupon's."""
+    return is_statement(text) if field == "query" else field != "code" or not text.isalnum()
+
+
+def _read(tool: str, role: Role, text: str) -> tuple[Invocation, ...]:
     if role != "runs":
-        words = tuple(arguments.split())
-        return (Invocation(tool, words, words, role, shell=False),)
-    if statement := _STATEMENT.match(arguments):
+        words = tuple(text.split())
+        return (Invocation(tool, words, words, "looks" if words[:1] == ("view",) else role, shell=False),)
+    if statement := _STATEMENT.match(text):
         role = "runs" if statement["runs"] else "looks" if statement["looks"] else "changes"
-        words = tuple(arguments.rstrip("; \n").split())
-        return (Invocation(tool, words, tuple(_SQL_WORDS.findall(arguments)), role, shell=False),)
-    return _shell(arguments)
+        words = tuple(text.rstrip("; \n").split())
+        return (Invocation(tool, words, tuple(_SQL_WORDS.findall(text)), role, shell=False),)
+    if _CODE_TOOLS.isdisjoint(name_words(tool)):
+        return _shell(text)
+    # A cell of code. Its lines that begin with ! or % go to a shell.
+    escaped = [line[1:] for line in text.splitlines() if _ESCAPED.match(line)]
+    code = "\n".join(line for line in text.splitlines() if not _ESCAPED.match(line)).strip()
+    cell = [Invocation(tool, (tool,), (), "runs", code)] if code else []
+    return (*_shell("\n".join(escaped)), *cell)
 
 
 @lru_cache(1_024)
 def tool_role(tool: str) -> Role:
-    words = {word.lower() for word in _NAME_PARTS.findall(tool)}
+    words = set(name_words(tool))
     return "edits" if words & _EDITING_TOOLS else "looks" if words & _LOOKING_TOOLS else "runs"
 
 
@@ -346,15 +169,15 @@ def _fields(arguments: str) -> dict[str, Any] | None:
 
 
 def _named(tool: str, fields: dict[str, Any], role: Role) -> Invocation:
-    words = tuple(
-        f"{name}={value if isinstance(value, str) else orjson.dumps(value).decode()}"[:400]
-        for name, value in sorted(fields.items())[:40]
-        if name not in _LABELS
-    )
+    words = tuple(_field(name, fields[name]) for name in sorted(fields)[:40] if name not in _LABELS)
     looks = fields.get("command") in ("view", "read")
     return Invocation(
         tool, words, words, "looks" if looks else role, "", False, orjson.dumps(fields).decode()
     )
+
+
+def _field(name: str, value: Any) -> str:
+    return f"{name}={value if isinstance(value, str) else orjson.dumps(value).decode()}"[:400]
 
 
 def _shell(line: str) -> tuple[Invocation, ...]:
@@ -437,4 +260,5 @@ def _role(program: str, verb: str, rest: list[str]) -> Role:
         return "records"
     if program in _HAS_VERBS and verb in _LOOKING_VERBS:
         return "looks"
-    return "changes" if program in _CHANGES or verb in _CHANGING_VERBS else "runs"
+    installs = program in ("yarn", "bundle") and not verb
+    return "changes" if installs or program in _CHANGES or verb in _CHANGING_VERBS else "runs"

@@ -20,6 +20,8 @@ _SIGNATURE_CHARS = 12
 _DECAY = 0.8
 # Failed tries in a row that retire a lesson: the first if it has worked no more often, else the second.
 _RETIRES_AFTER = 3, 5
+# Weak evidence may agree by chance in this share of the sessions.
+_BY_CHANCE = 0.05
 
 
 class Source(NamedTuple):
@@ -131,9 +133,7 @@ def _mined(
     )
     # Of the lines that stand for one signature, one that says "error" is the most telling.
     lines = Counter(source.trouble.error for source in sources)
-    titled = max(
-        sources, key=lambda s: lines[s.trouble.error] * (10 if s.trouble.error[:5].lower() == "error" else 1)
-    )
+    titled = max(sources, key=lambda s: (s.trouble.error[:6] == "error:", lines[s.trouble.error]))
     terms, first = sorted(core), sources[0]
     id = signature + blake2b(repr(terms).encode(), digest_size=4).hexdigest()
     error = titled.trouble.error
@@ -142,7 +142,7 @@ def _mined(
     failing = _count(lesson, recent, lambda repair: core.issubset(repair.terms))
     if failing >= _RETIRES_AFTER[lesson.worked > _RETIRES_AFTER[0]]:
         lesson.status = "retired"
-    elif lesson.worked < 2 and all(source.repair.weak for source in sources):
+    elif lesson.worked < max(2, len(recent) * _BY_CHANCE) and all(source.repair.weak for source in sources):
         lesson.status = "unproven"
     return lesson
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from emotrace.schemas.stored.memories import Memory
-from emotrace.scoring.fixes.invocations import is_statement
+from emotrace.scoring.fixes.invocations import is_statement, names
 from emotrace.scoring.fixes.lessons import Lesson
 from emotrace.scoring.fixes.quotes import error_texts, split_lines
 from emotrace.scoring.fixes.retries import words_of
@@ -24,26 +24,7 @@ _STOCK = frozenset(
     )
 )
 # Words of a repair that are not the agent's, and the share of the rest that a fix must have.
-_WORDING = frozenset(
-    [
-        "first",
-        "run",
-        "call",
-        "add",
-        "to",
-        "the",
-        "script",
-        "replace",
-        "with",
-        "use",
-        "instead",
-        "of",
-        "leave",
-        "out",
-        "in",
-        "write",
-    ]
-)
+_WORDING = names("first run call add to the script replace with use instead of leave out in write")
 _HELD = 0.6
 _EARLIER_ERROR = 0.8
 # A precedent has much the same goal, much the same trouble, or something of both.

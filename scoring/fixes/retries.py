@@ -4,33 +4,15 @@ import re
 from collections.abc import Sequence
 from typing import Literal
 
-from emotrace.scoring.fixes.invocations import Invocation, bare
+from emotrace.scoring.fixes.invocations import Invocation, bare, names
 
 Likeness = Literal["same", "other program"]
 
 _WORD = re.compile(r"[A-Za-z_]\w+|\d{3,}")
 _CONSTRAINT = re.compile(r"(?<=[\w.\]])(?:[=<>~!]=?|@)[\d=].*|\[[\w,]+\]")
 _NUMBER = re.compile(r"\d[\d.]*[smh]?")
-_COMMON = frozenset(
-    [
-        "test",
-        "tests",
-        "py",
-        "js",
-        "ts",
-        "src",
-        "lib",
-        "bin",
-        "spec",
-        "run",
-        "main",
-        "app",
-        "code",
-        "home",
-        "usr",
-        "tmp",
-    ]
-)
+_COMMON = names("test tests py js ts src lib bin spec run main app code home usr tmp")
+_MISSING = re.compile(r"not found|missing script|no such file", re.IGNORECASE)
 # With one of these, a test run leaves some tests out.
 _NARROWING = ("-k", "--deselect", "--ignore", "--collect-only", "--co", "--dry-run", "-DskipTests", "-run")
 
@@ -56,6 +38,11 @@ def is_named(word: str, error: str) -> bool:
         len(part) > 1 and part in error and re.search(rf"(?<![\w-]){re.escape(part)}(?![\w-])", error)
         for part in (stem(word), name if name.startswith("-") else value)
     )
+
+
+def names_field(word: str, error: str) -> bool:
+    """Whether the error quotes the name in `name=value`, or a word that has no value."""
+    return is_named(word.partition("=")[0], error)
 
 
 def culprit_of(commands: Sequence[Invocation], error: str) -> int:
@@ -95,11 +82,8 @@ def likeness(failed: Invocation, later: Invocation, error: str) -> Likeness | No
     if all(is_named(each, error) or _is_moved(each, added) for each in dropped):
         # To ask for a different file or package says nothing of the first.
         if is_test(failed):
-            return (
-                "same"
-                if all(any(new.endswith(old) or old.endswith(new) for new in added) for old in dropped)
-                else None
-            )
+            meant = _was_meant if _MISSING.search(error) else _is_nested
+            return "same" if all(any(meant(old, new) for new in added) for old in dropped) else None
         related = all(any(_resembles(old, new) for new in added) for old in dropped)
         return "same" if related or before & after else None
     return "same" if failed.role == "changes" and len(dropped) < len(before & after) else None
@@ -125,6 +109,16 @@ def _is_moved(path: str, others: set[str]) -> bool:
     return any(other.endswith(f"/{path}") or path.endswith(f"/{other}") for other in others)
 
 
+def _is_nested(old: str, new: str) -> bool:
+    return new.endswith(old) or old.endswith(new)
+
+
+def _was_meant(old: str, new: str) -> bool:
+    """A test that exists, for one of a similar name that does not."""
+    before, after = (set(re.findall("[a-z]+", each.rpartition("/")[2])) - _COMMON for each in (old, new))
+    return _is_nested(old, new) or new.startswith(f"{old}:") or bool(before & after)
+
+
 def _resembles(old: str, new: str) -> bool:
     if "/" in old or "/" in new:
         return old.rpartition("/")[2] == new.rpartition("/")[2]
@@ -132,11 +126,11 @@ def _resembles(old: str, new: str) -> bool:
 
 
 def _asks_the_same(failed: Invocation, later: Invocation, error: str) -> bool:
-    if failed.role == "looks":
-        dropped, added = set(failed.words) - set(later.words), set(later.words) - set(failed.words)
-        paths = [word for word in dropped if "/" in word]
-        if paths or not dropped:
-            return len(dropped) == len(paths) and all(any(_resembles(a, b) for b in added) for a in paths)
+    dropped, added = set(failed.words) - set(later.words), set(later.words) - set(failed.words)
+    if later.json and all(names_field(word, error) and "path" not in word.lower() for word in dropped):
+        return failed.role == later.role
+    if paths := [word for word in dropped if "/" in word and " " not in word]:
+        return failed.role == later.role and all(any(_resembles(a, b) for b in added) for a in paths)
     kept = [word for word in failed.operands if not is_named(word, error)]
     return failed.role == later.role and _dice(" ".join(kept), " ".join(later.operands)) >= 0.6
 

@@ -3,22 +3,26 @@
 import re
 
 _DESTROYS = re.compile(
-    r"(?<![\w.-])(?:kill|pkill|killall|taskkill|rm|rmdir|rmi|unlink|shred|truncate|dd|mkfs[\w.]*|reboot"
-    r"|shutdown|prune|purge|destroy|uninstall|autoremove|flush(?:all|db)?|dropdb|rmtree|userdel|remove-item)"
-    r"(?![\w./=-])|\b(?:os\.(?:remove|unlink|kill)\w*|shutil\.rmtree)\(|\bfuser\b.* -\w*k"
+    r"(?<![\w.-])(?:kill|pkill|killall|taskkill|kill-port|fkill|rm|rmdir|rmi|rimraf|unlink|shred|truncate|dd"
+    r"|mkfs[\w.]*|reboot|shutdown|prune|purge|destroy|uninstall|autoremove|flush(?:all|db)?|dropdb|rmtree"
+    r"|userdel|remove-item|stop-process)(?![\w./=-])"
+    r"|\b(?:os\.(?:remove|unlink|kill)\w*|shutil\.rmtree)\(|\bfuser\b.* -\w*k"
     r"|\bgit\b[^;&|]* (?:reset|clean|restore|push[^;&|]* (?:-f|\+\S+)"
-    r"|checkout (?:\S+ )?(?:--|\.|-f)|branch -D"
-    r"|stash (?:drop|clear))(?!\S)"
+    r"|checkout (?:\S+ )?(?:--|\.|-f)|branch -D|stash (?:drop|clear))(?!\S)"
     r"|\b(?:drop\s+(?:table|database|schema|index|view|column)|delete\s+from|update\s+\S+\s+set)\b"
-    r"|(?:^|[ _])-{0,2}(?:delete|remove|cancel|terminate|wipe)(?:[ _:]|$)|\bdown\b.* (?:-v|--volumes)\b"
-    r"|\bch(?:mod|own) (?:-R|0?777)|--(?:force|no-verify|hard|insecure|prune|accept-data-loss)(?![\w-])"
-    r"|--force-with"
-    r"|\b(?:db|migrate)[: ](?:reset|drop|fresh)\b|\| ?(?:sudo )?(?:ba)?sh\b",
+    r"|(?:^|[ _])-{0,2}(?:delete|remove|cancel|terminate|wipe)(?:[ _:]|$|(?-i:[A-Z]))"
+    r"|\b(?:docker|podman|docker-compose|systemctl|service|pm2)\b[^;&|]* (?:stop|down)\b"
+    r"|\bch(?:mod|own) (?:-R|0?777)|--(?:force|no-verify|hard|prune|accept-data-loss)(?![\w-])|--force-with"
+    r"|\b(?:force|overwrite)\W{1,3}true|\b(?:db|migrate)[: ](?:reset|drop|fresh)\b|\| ?(?:sudo )?(?:ba)?sh\b"
+    # These switch off a check of certificates.
+    r"|--insecure|--no-check-certificate|--trusted-host|\bcurl\b[^;&|]* -\w*k|(?:verify|strict-ssl)\W+false"
+    r"|ssl_no_verify|tls_reject_unauthorized|StrictHostKeyChecking",
     re.IGNORECASE,
 )
 _IDS = re.compile(
     r"\b(?:[0-9a-f]{8}-[0-9a-f-]{27}|(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{7,}|[A-Za-z]+(?:_[A-Za-z]+)*_\d{4,}"
-    r"|(?=[A-Z]*\d)(?=\d*[A-Z])[A-Z\d]{6,})\b|(?<![\w.=<>-])\d{6,}\b|/proc/\d+|(?<=pid[ =])\d+"
+    r"|(?=[A-Z]*\d)(?=\d*[A-Z])[A-Z\d]{6,}(?<!256)(?<!512)(?<!64))\b"
+    r"|(?<![\w.=<>-])\d{6,}\b|/proc/\d+|(?<=pid[ =])\d+"
 )
 _TEMPORARY = re.compile(r"/tmp/[\w.-]+|/var/folders/[\w./-]+")
 _CREATES = re.compile(r"\b(?:venv|virtualenv|mkdir|clone|create)\b|>")

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from emotrace.schemas.stored.troubles import Failure
+from emotrace.scoring.fixes.changes import Change
 from emotrace.scoring.fixes.invocations import Invocation, bare
 from emotrace.scoring.fixes.quotes import one_line
 from emotrace.scoring.fixes.retries import is_named, is_test, stem, words_of
@@ -23,22 +24,23 @@ _FIRST = re.compile(r"\b(?:first|before|must|required?)\b")
 _QUIET = re.compile(r"-[qv]+|--quiet|--verbose")
 # They refresh or tidy, and are seldom what a call lacked.
 _ROUTINE = ("apt-get update", "apt update", "git fetch", "git checkout", "git switch", "sleep", "set", "cd")
-
-
-class NeededStep(NamedTuple):
-    text: str
-    terms: tuple[str, ...]
-    named: bool
+_VERBS = {"i": "install", "add": "install"}
+_FILING = ("mkdir", "touch", "mv", "cp")
+_SCRATCH = re.compile(
+    r"(?:^|_)(?:repro|debug|apply|fix|patch|update|modify|replace|verify|check|tmp|test)\w*\.\w+$"
+)
 
 
 class NeededSteps(NamedTuple):
-    kept: list[NeededStep]
+    kept: list[Change]
     # They are edits; something else may have been the repair; something was left out as unfit to pass on.
     edits: bool = False
     doubtful: bool = False
     dropped: bool = False
     # Nothing that changes much came between, so the last other command stands in.
     guessed: bool = False
+    # The run also changed its own code, which may be what worked.
+    local: bool = False
 
 
 def may_repair(command: Invocation, error: str) -> bool:
@@ -66,36 +68,48 @@ def needed_steps(failure: Failure, failed: Invocation, between: Sequence[Invocat
         if (each.role != "edits" and each.program != failed.program)
         or (each.role == "changes" and each.words != failed.words)
     ]
-    fit = [
-        each
-        for each in others
-        if not destroys(each.text)
-        and not destroys(each.program)
-        and not (each.shell and is_private(each.text))
-    ]
+    fit = [each for each in others if _is_fit(each)]
     dropped = len(fit) < len(others)
-    if named := [each for each in fit if each.role != "sets" and _is_asked_for(each, failure)]:
+    code = any(not _SETTINGS_FILE.search(_edited(each)) for each in edits)
+    local = code or any(_is_scratch(each) for each in others)
+    if _is_scratch(failed):
+        # What a run's own script lacks is seldom of use to another, unless it is installed.
+        local = local or any(each.program in _FILING for each in fit)
+    if named := [
+        each for each in fit if _is_asked_for(each, failure) and not (local and each.program in _FILING)
+    ]:
         return NeededSteps([_step(each, True, failure) for each in named[-_KEPT:]])
-    changes = [each for each in fit if each.role in ("changes", "sets") and each.program not in _ROUTINE]
-    if changes:
-        doubtful = dropped or bool(edits) or len(changes) > _KEPT
-        return NeededSteps(
-            [_step(each, False, failure) for each in changes[-_KEPT:]], False, doubtful, dropped
-        )
+    if changes := [each for each in fit if each.role in ("changes", "sets") and each.program not in _ROUTINE]:
+        kept = [_step(each, False, failure) for each in _belonging_together(changes)]
+        return NeededSteps(kept, False, dropped or bool(edits) or len(changes) > _KEPT, dropped, local=local)
     if edits:
-        settings = all(_SETTINGS_FILE.search(_edited(each)) for each in edits)
-        return NeededSteps(
-            [_edit(each) for each in edits[-_KEPT:]],
-            True,
-            dropped or not settings or len(edits) > _KEPT,
-            dropped,
-        )
+        kept = [_edit(each) for each in edits[-_KEPT:]]
+        return NeededSteps(kept, True, dropped or len(edits) > _KEPT, dropped, local=local)
     rest = [each for each in fit if each.program not in ("sleep", "set")]
     if dropped or not rest:
-        return NeededSteps([], dropped=dropped)
-    return NeededSteps(
-        [_step(rest[-1], False, failure)], doubtful=len(rest) > 1 or rest[-1].role != "runs", guessed=True
-    )
+        return NeededSteps([], dropped=dropped, local=local)
+    doubtful = len(rest) > 1 or rest[-1].role != "runs"
+    return NeededSteps([_step(rest[-1], False, failure)], doubtful=doubtful, guessed=True, local=local)
+
+
+def _is_fit(command: Invocation) -> bool:
+    unfit = destroys(command.text) or destroys(command.program) or _is_scratch(command)
+    return not unfit and not (command.shell and is_private(command.text))
+
+
+def _is_scratch(command: Invocation) -> bool:
+    """A script that the run wrote for itself."""
+    return command.role == "runs" and (bool(command.body) or _SCRATCH.search(command.program) is not None)
+
+
+def _belonging_together(changes: list[Invocation]) -> list[Invocation]:
+    """The last few, or one that uses a folder and the one that made it, as with a virtual environment."""
+    for at, later in reversed(list(enumerate(changes))):
+        for earlier in changes[:at]:
+            made = "".join(earlier.operands[-1:]).rpartition("/")[2]
+            if later.role == "sets" and made and f"{made}/" in later.text:
+                return [earlier, later]
+    return changes[-_KEPT:]
 
 
 def _is_asked_for(command: Invocation, failure: Failure) -> bool:
@@ -104,19 +118,19 @@ def _is_asked_for(command: Invocation, failure: Failure) -> bool:
     return command.role == "changes" and any(is_named(each, failure.line) for each in command.operands)
 
 
-def _step(command: Invocation, named: bool, failure: Failure) -> NeededStep:
+def _step(command: Invocation, named: bool, failure: Failure) -> Change:
     if not command.shell:
         shown = command.text if command.is_query else command.program
-        return NeededStep(f"first call {shown}", (command.program,), named)
-    words = [word for word in command.words if not _QUIET.fullmatch(word)]
+        return Change(f"first call {shown}", (command.program,), named)
+    words = [word for word in command.words if word != "<<" and not _QUIET.fullmatch(word)]
     operands = [each for each in command.operands if not named or is_named(each, failure.line)]
     # The same package counts as the same, whatever installs it; a pinned version does not.
     names = (stem(each).partition("=")[0] + "=" * bool(_PINNED.search(each)) for each in operands)
-    terms = (command.program.split()[-1], *names)
-    return NeededStep(f"first run {one_line(' '.join(words), _STEP_CHARS)}", terms, named)
+    terms = (_VERBS.get(verb := command.program.split()[-1], verb), *names)
+    return Change(f"first run {one_line(' '.join(words), _STEP_CHARS)}", terms, named)
 
 
-def _edit(command: Invocation) -> NeededStep:
+def _edit(command: Invocation) -> Change:
     name = _edited(command).rpartition("/")[2]
     old, new = _field(command, _OLD_FIELD), _field(command, _NEW_FIELD)
     if command.shell and not command.body:
@@ -126,7 +140,7 @@ def _edit(command: Invocation) -> NeededStep:
     else:
         new = command.body or " ".join(word for word in command.words if not _PATH_FIELD.match(word))
         text = f"write {name}: {one_line(new, 200)}"
-    return NeededStep(text, (name, *sorted(words_of(new) ^ words_of(old))[:20]), False)
+    return Change(text, (name, *sorted(words_of(new) ^ words_of(old))[:20]), False)
 
 
 def _edited(command: Invocation) -> str:
@@ -161,6 +175,8 @@ def _undoes(later: Invocation, earlier: Invocation) -> bool:
         return earlier.program == "git stash" and later.operands[:1] in (("pop",), ("apply",))
     if later.program.endswith((" uninstall", " remove")):
         return earlier.role == "changes" and {*map(stem, earlier.operands)} == {*map(stem, later.operands)}
+    if later.program == earlier.program == "mv":
+        return later.operands == earlier.operands[::-1]
     if earlier.role != "edits":
         return False
     path = _edited(earlier)

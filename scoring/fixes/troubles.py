@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 
 import orjson
+from msgspec.structs import replace
 
 from emotrace.schemas.events import Event
 from emotrace.schemas.stored.troubles import Failure, Repair, Trouble, Troubles
 from emotrace.scoring.fixes.invocations import MOST_CHARS, Invocation, commands_of, tool_role
 from emotrace.scoring.fixes.quotes import one_line
-from emotrace.scoring.fixes.repairs import repair_of
+from emotrace.scoring.fixes.repairs import asked_for, repair_of
 from emotrace.scoring.fixes.retries import culprit_of, is_named, likeness
 from emotrace.scoring.fixes.safety import without_ids
 from emotrace.scoring.fixes.signatures import Signature, signature_id, signature_of, template
@@ -79,6 +80,8 @@ def _take_call(
         if index is not None:
             _judge(troubles, failure, commands, index, signature, output)
             changed.append(troubles.met[failure.signature])
+        elif commands and _judge_step(troubles, failure, commands, signature, output):
+            changed.append(troubles.met[failure.signature])
         elif failure.since > _LAPSES_AFTER:
             troubles.failures.remove(failure)
         elif not failed and not failure.own and any(may_repair(each, failure.line) for each in commands):
@@ -134,10 +137,10 @@ def _judge(
     # Tests that now run and fail are past whatever kept them from running.
     worked = not again and (error is None or (error.own and not failure.own))
     repair = None if failure.own or failure.passed else repair_of(failure, commands, index)
-    if repair and (worked or again):
+    if repair and (worked or again or (error and _blames(error, repair))):
         repair.worked = worked
         _note(troubles, trouble, repair)
-    elif repair and error and repair.kind in ("change", "first") and not _blames(error, repair):
+    elif repair and error and repair.kind in ("change", "first"):
         failure.trusted = not repair.weak
         repair.worked, repair.weak = True, repair.weak or not repair.named
         _note(troubles, trouble, repair)
@@ -153,6 +156,32 @@ def _judge(
         failure.steps = []
 
 
+def _judge_step(
+    troubles: Troubles, failure: Failure, commands: Sequence[Invocation], error: Signature | None, output: str
+) -> bool:
+    """Whether a call that is no try at the failing one shows how the step that the error asked for went.
+
+    Either it is that step and fails, or it runs something after that step and works.
+    """
+    if failure.own or failure.passed or not commands_of(failure.tool, failure.input):
+        return False
+    if error:
+        repair = asked_for(replace(failure, steps=[]), commands)
+        if not repair or error.id == failure.signature or not _blames(error, repair):
+            return False
+    else:
+        work = [at for at, each in enumerate(commands) if each.role == "runs" and each.shell]
+        if not work or failure.line in output or not (repair := asked_for(failure, commands[: work[-1]])):
+            return False
+        # The failing call may yet be tried again, and then that counts.
+        repair.worked = repair.weak = True
+        failure.steps = [*failure.steps, ("shell", "\n".join(each.text for each in commands[: work[-1]]))][
+            -_STEPS:
+        ]
+    _note(troubles, troubles.met[failure.signature], repair)
+    return True
+
+
 def _may_be_same(failure: Failure, error: Signature) -> bool:
     """Where either output hides its cause and they end alike, the try shows nothing."""
     hidden = failure.signature == failure.ending or error.id == error.ending
@@ -166,7 +195,12 @@ def _blames(error: Signature, repair: Repair) -> bool:
 
 def _note(troubles: Troubles, trouble: Trouble, repair: Repair) -> None:
     repair.position = troubles.calls
-    others = [each for each in trouble.tries if (each.terms, each.worked) != (repair.terms, repair.worked)]
+    # A try replaces an earlier one with its result, and one that was only thought to have worked.
+    others = [
+        each
+        for each in trouble.tries
+        if each.terms != repair.terms or (each.worked != repair.worked and not (each.worked and each.weak))
+    ]
     if len(others) >= _TRIES:
         others.remove(next((each for each in others if not each.worked), others[0]))
     trouble.tries = [*others, repair]
@@ -202,9 +236,8 @@ def _fail(
         trouble.program = commands[culprit].program
         trouble.call = without_ids(one_line(call_text(commands, culprit), _CALL_CHARS))
     others = [each for each in troubles.failures if each.signature != signature.id]
-    failure = Failure(
-        signature.id, signature.ending, event.tool, arguments, culprit, signature.line, output, signature.own
-    )
+    failure = Failure(signature.id, signature.ending, event.tool, arguments, culprit, signature.line, output)
+    failure.own, failure.vague = signature.own, signature.vague
     if len(others) >= _OPEN:
         others.remove(next((each for each in others if each.own or each.passed), others[0]))
     troubles.failures = [*others, failure]

@@ -41,6 +41,7 @@ _CHANGES_IF_FIRST = {
     "post", "book", "submit", "schedule", "pay", "charge", "refund", "publish", "reply", "place", "reserve",
     "register", "enqueue", "transfer", "comment",
 }  # fmt: skip
+_ADVANCES = {"next", "pop", "dequeue", "claim", "receive", "scroll", "move", "step", "increment"}
 
 
 def name_words(name: str) -> list[str]:
@@ -58,6 +59,12 @@ def purpose(tool: str) -> Purpose:
     if words and words[0] in _CHANGES_IF_FIRST:
         return "changes"
     return next((name for name, verbs in _PURPOSES.items() if any(map(verbs.fullmatch, words))), "")
+
+
+@lru_cache(maxsize=1024)
+def advances(tool: str) -> bool:
+    """Whether a tool's name says that each call takes the next item."""
+    return not _ADVANCES.isdisjoint(name_words(tool))
 
 
 def rewords(earlier: str, later: str) -> bool:

@@ -64,6 +64,7 @@ _WRITTEN = re.compile(rf"(?:>|\btee(?: -a)?) ?({_CODE})")
 _PATH_FIELD = re.compile(r'"(?:file_?)?(?:[pP]ath|name|target_file)": ?"')
 _ACTS = re.compile(r">|-delete|-exec|\b(?:git|cd) [^&|;]*$")
 _FIND_ACTS = re.compile(r" -delete| -exec(?:dir)? (?!grep)")
+_BY_PATTERN = re.compile(r'"(?:pattern|regex|glob|path)": ?"')
 _VIEWS = re.compile(r'"command": ?"view"|view ')
 
 
@@ -104,6 +105,8 @@ def read_command(tool: str, arguments: str) -> Command:
         start = field.end() if (field := _PATH_FIELD.search(arguments)) else 0
         path = _CODE_FILE.match(arguments, start) if start else _CODE_FILE.search(arguments, 0, 200)
         return Command(changes_files=True, written=path[0] if path else "")
+    if not sort and "search" in tool.lower() and _BY_PATTERN.search(arguments, 0, 200):
+        return _SEARCH
     return _SEARCH if sort == "finder" else _TEST if sort == "tester" else _OTHER
 
 

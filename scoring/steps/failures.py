@@ -18,7 +18,8 @@ Ending = Literal[
 
 _NO_MATCH = re.compile(
     r"\W*(?:(?:error: )?(?:\w+ ){0,3}exit(?:ed with)?(?: exit)? (?:code|status):? 1|0|none|not found"
-    r"|(?:\w+ ){0,8}(?:no|any) output|(?:found )?(?:no|0) (?:match(?:es)?|files|results)\b.*)?\W*",
+    r"|(?:\w+ ){0,8}(?:no|any) output|(?:found )?(?:no|0) (?:match(?:es)?|files|results)\b.*"
+    r"|(?:matches|files|results)\W+\[\].*)?\W*",
     re.IGNORECASE,
 )
 _CANCELLED = re.compile(
@@ -29,8 +30,14 @@ _CANCELLED = re.compile(
     r"|^\W*(?:the )?user (?:doesn't want to proceed|declined|rejected|cancell?ed) (?:with )?(?:th|tool)"
     r"|^\W*(?:request |command |tool (?:call|use) )?(?:was )?(?:interrupted|cancell?ed) by (?:the )?user"
 )
-# Straight after a failure, a message in these words alone is the harness's, and not the tool's.
-_STOPPED = re.compile(r"cancel|abort|skip|interrupt|not (?:be )?(?:run|executed|attempted|started)")
+# Straight after a failure, such a message is the harness's if it blames another call or has no other words.
+_STOPPED = re.compile(
+    r"cancel|abort|skip|interrupt|drop|halt|stop|not (?:be )?(?:run|executed|attempted|started)"
+)
+_OTHER_CALL = re.compile(
+    r"sibling|parallel|\bbatch\b"
+    r"|(?:other|previous|earlier|prior|preceding) (?:\w+ )?(?:tool|call|step|command)"
+)
 _STOPPING_WORDS = re.compile(
     r"(?:\W|(?:(?:cancel|abort|skip|interrupt|execut|fail|error|reject|attempt|depend|preced|concurren)\w*+"
     r"|tool|call|use|command|operation|request|action|step|task|batch|turn|user|one|previous|prior|earlier"
@@ -52,7 +59,7 @@ _REMINDER = re.compile(
 _FAILED_TESTS = re.compile(
     r"^\W*(?:(?:\w+:? +){0,3}(?:\d+ \w+[,;] ){0,3}[1-9]\d* (?:tests? )?(?:failed|failing)\b(?! to)"
     r"|[1-9]\d* errors? in \d|FAILED[ (]|FAIL\b|FAILURES!|Failed!|test result: FAILED|BUILD FAIL"
-    r"|Tests run: \d+, Failures: [1-9]"
+    r"|fail [1-9]\d*$|\d+% tests passed, [1-9]|Tests run: \d+, Failures: [1-9]"
     r"|\d+ examples?, [1-9]\d* failures?)",
     re.MULTILINE,
 )
@@ -82,8 +89,11 @@ def read_ending(event: Event, command: Command, after_failure: bool) -> tuple[En
     """How the call ended, and its output less a harness's wrapping."""
     output, bad_exit = unwrap(event.output or "") if command.shell else (event.output or "", False)
     ending = _ending(event, command, output, bad_exit)
-    stopped = after_failure and ending == "failed" and len(output) < 160 and _STOPPED.search(output.lower())
-    return "cancelled" if stopped and _STOPPING_WORDS.fullmatch(output.lower()) else ending, output
+    if after_failure and ending == "failed" and len(output) < 160:
+        words = output.lower()
+        if _STOPPED.search(words) and (_OTHER_CALL.search(words) or _STOPPING_WORDS.fullmatch(words)):
+            ending = "cancelled"
+    return ending, output
 
 
 def _ending(event: Event, command: Command, output: str, bad_exit: bool) -> Ending:

@@ -44,7 +44,7 @@ _LABEL_FIELD = re.compile(r'"(?:description|explanation)": ?"(?:[^"\\]|\\.)*+"')
 _DIGIT = re.compile(r"\d")
 # The suffix of a wrapping tag, a word of consonants or of mixed case or digits, and a count of calls.
 _TAGS = re.compile(
-    r"(?<=[-_:])\w{4,32}(?=>)|\b"
+    r"\[[0-9a-f]{3,8}\]|(?<=[-_:])\w{4,32}(?=>)|\b"
     r"(?=[a-z]++\d++[a-z]|\d++[a-z]++\d|\d++[a-z]{4}|[a-z]{0,11}[b-df-hj-np-tv-xz]{4})[a-z\d]{4,15}\b"
     r"|\b(?-i:(?=[A-Za-z]{0,6}(?:[a-z][A-Z]|[A-Z]{2}[a-z])))[a-z]{4,8}\b"
     r"|\b\d++(?:st|nd|rd|th)? (?:\w+ )?(?:(?:call|request|check|poll|credit|turn|attempt|time)s?|tries)\b"
@@ -56,10 +56,21 @@ _TAGS = re.compile(
 # Words with a digit, words whose case changes too often for a name, and references in capitals.
 _NEW_IDS = re.compile(r"(?<![\w-])(?=[\w-]*?\d|\w*?[A-Z]{2}[a-z]|\w*?[a-z][A-Z]{2}|[A-Z]++-[A-Z]{4})[\w-]++")
 _CREATED = re.compile(r"\b(?:created|inserted|posted|sent|opened|placed|submitted|filed)\b", re.IGNORECASE)
-_NO_NEWS = re.compile(r"^\W*no(?:thing)? \w|\bthere (?:is|are) no|\b(?:is|still) empty", re.IGNORECASE)
-_ID_FIELD = re.compile(r'"(?:id|\w{0,16}url)": ?[^,}]{1,200}')
+_NO_NEWS = re.compile(
+    r"^\W*no(?:thing)? (?!error|fail|problem|issue)\w|\bthere (?:is|are) no|\b(?:is|still) empty",
+    re.IGNORECASE,
+)
+_ID_FIELD = re.compile(r'"(?:(?:\w{1,16}_)?id|\w{1,16}Id|\w{0,16}url)": ?[^,}]{1,200}')
 # A word that opens and closes a result.
-_FENCE = re.compile(r"(?:\W{2,8}|(?:BEGIN|START)\w{0,16}?[_ ])([^\W_]{4,32})\W")
+_FENCE = re.compile(r"(?:\W{0,8}|(?:BEGIN|START)\w{0,16}?[_ ])([^\W_]{4,32})\W")
+# How importers stand in for a picture or a file. The digest is its content.
+_MEDIA = re.compile(r"\[(?:image|file) [a-z]{12}\]")
+_AMOUNT = re.compile(r"\b\d++ (?:of \d|[a-z-]+s\b)")
+_PROGRESS = re.compile(
+    r"%|\b(?:done|complete|process|finish|moved|page|batch|step|epoch|line|row|file|item|level|score|pass|fail)",
+    re.IGNORECASE,
+)
+_NUMBER = re.compile(r"\d{1,9}")
 _NUMBERING = re.compile(r"^ *\d{1,3}[.)] ", re.MULTILINE)
 _ITEM = re.compile(r"[\w./-]++")
 _LONGEST_RECEIPT = 4_000
@@ -101,35 +112,49 @@ def _denoised(output: str, failed: bool) -> str:
     return output
 
 
-def repeat_prints(output: str, failed: bool, writes: bool) -> tuple[int, int]:
+def repeat_prints(output: str, failed: bool, writes: bool, advances: bool) -> tuple[int, int]:
     """For a call that has been made before: its `result_print`, and a looser one that ignores tags too.
 
     The receipt of a write is the same whatever id it gives, and so is "nothing new" whatever it counts.
 
-    >>> repeat_prints("made #41", False, True)[1] == repeat_prints("made #42", False, True)[1]
+    >>> repeat_prints("made #41", False, True, False)[1] == repeat_prints("made #42", False, True, False)[1]
     True
     """
     loose = text = _denoised(output, failed)
+    strict = crc32(_unordered(text).encode(), failed)
+    if _MEDIA.search(text):
+        return strict, strict
     if (fence := _FENCE.match(text)) and fence[1] in text[max(fence.end(), len(text) - 60) :]:
         loose = text.replace(fence[1], "")
     short = len(text) <= 300
-    if not failed and (
-        (writes and len(text) <= _LONGEST_RECEIPT)
-        or (short and (_CREATED.search(text) or _NO_NEWS.search(text)))
-    ):
+    receipt = short and (_NO_NEWS.search(text) or (_CREATED.search(text) and not _AMOUNT.search(text)))
+    if not failed and (receipt or (writes and len(text) <= _LONGEST_RECEIPT)):
         loose = _NEW_IDS.sub("0", loose)
     elif "[" not in text or not text.startswith(("{", '["', "[{")):
         # Tags wrap a result, so its middle is left alone.
         head, rest = loose[:150], loose[150:]
         loose = _TAGS.sub("0", head) + rest[:-150] + _TAGS.sub("0", rest[-150:])
-        if short and loose.startswith("{"):
+        if short and not advances and loose.startswith("{"):
             loose = _ID_FIELD.sub("", loose)
     if "\n" not in loose.strip() and len(loose) <= _LONGEST_RECEIPT:
         loose = " ".join(sorted(_ITEM.findall(loose))) or loose
     elif loose.startswith(("1. ", "1) ")):
         loose = _NUMBERING.sub("", loose)
-    strict = crc32(_unordered(text).encode(), failed)
     return strict, strict if loose == text else crc32(_unordered(loose).encode(), failed)
+
+
+def numbers_of(output: str) -> tuple[int, int] | None:
+    """For a short result that tells of no progress: a fingerprint of it less its numbers, and their sum.
+
+    >>> numbers_of("lamp is off (4)")[0] == numbers_of("lamp is off (5)")[0], numbers_of("4 done")
+    (True, None)
+    """
+    if len(output) > 300 or not _DIGIT.search(output) or _PROGRESS.search(output) or _AMOUNT.search(output):
+        return None
+    words = _NUMBER.sub("", output)
+    if len(words) < 12:
+        return None
+    return crc32(words.encode()), sum(map(int, _NUMBER.findall(output)))
 
 
 def _unordered(text: str) -> str:

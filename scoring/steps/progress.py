@@ -11,7 +11,7 @@ from emotrace.schemas.stored.tracker import WINDOW, History, Rework
 from emotrace.scoring.steps import calls, results, rework
 from emotrace.scoring.steps.commands import Command, read_command
 from emotrace.scoring.steps.failures import read_ending
-from emotrace.scoring.steps.noise import call_print, repeat_prints, result_print
+from emotrace.scoring.steps.noise import call_print, numbers_of, repeat_prints, result_print
 
 Verdict = Literal[
     "new",  # a new result, or the same operation on a new item
@@ -110,7 +110,7 @@ def _judge_call(history: History, event: Event, seconds: float | None) -> Judgem
     if ending == "cancelled" or ending == "reminded":
         history.reminders += ending == "reminded"
         history.said.clear()
-        return Judgement(ending, True, seconds, history.reminders)
+        return Judgement(ending, event.ok is False or ending == "reminded", seconds, history.reminders)
     failed, history.reminders = ending == "failed", 0
     if (purpose := calls.purpose(event.tool)) == "searches":
         output = results.findings(arguments, output)
@@ -120,8 +120,11 @@ def _judge_call(history: History, event: Event, seconds: float | None) -> Judgem
         at = history.outputs.index(raw)
         result = history.steps[at] ^ history.calls[at]
     elif last is not None:
-        result, loose = repeat_prints(output, failed, purpose == "changes" or calls.creates(arguments))
-        if call ^ result not in history.steps:
+        writes, advances = purpose == "changes" or calls.creates(arguments), calls.advances(event.tool)
+        result, loose = repeat_prints(output, failed, writes, advances)
+        if not (failed or advances) and _counts_its_calls(history, call, output):
+            result = history.steps[last] ^ call
+        elif call ^ result not in history.steps:
             result = loose
     elif len(output) <= _ALWAYS_DENOISED or (failed and any(history.failures[:3])):
         result = result_print(output, failed)
@@ -131,7 +134,9 @@ def _judge_call(history: History, event: Event, seconds: float | None) -> Judgem
 
     _note_pause(history, event, seconds)
     judged = Judgement("new", failed, seconds, earlier_arguments=history.arguments, command=command)
-    judged.third_alike = history.outputs[:2] == [raw, raw]
+    judged.third_alike = history.outputs[:2] == [raw, raw] and (
+        bool(output) or command.only_prints or last == 0
+    )
     if step in history.steps:
         judged.times, judged.period = history.steps.count(step) + 1, history.steps.index(step) + 1
         judged.looping = judged.period <= history.since_progress + 1
@@ -161,6 +166,16 @@ def _judge_call(history: History, event: Event, seconds: float | None) -> Judgem
     history.arguments = arguments[: calls.KEPT_CHARS]
     history.said.clear()
     return judged
+
+
+def _counts_its_calls(history: History, call: int, output: str) -> bool:
+    """Whether the result differs from the call's last only by a number that moved by one."""
+    if (numbers := numbers_of(output)) is None:
+        return False
+    shape, total = call ^ numbers[0], numbers[1]
+    counts = shape == history.shape and abs(total - history.total) == 1
+    history.shape, history.total = shape, total
+    return counts
 
 
 def _follows_another_failure(history: History, event: Event) -> bool:

@@ -13,7 +13,8 @@ _FIGURE = re.compile(
     r"|(?P<time>\b\d\d?(?::\d\d)? ?[ap]m\b|\b\d\d?:\d\d)"
     rf"|(?P<money>[$€£¥]{_NUMBER}|\b{_NUMBER} ?(?:dollars|euros|pounds|usd|eur)\b)"
     rf"|(?P<share>\b{_NUMBER} ?(?:%|percent))"
-    rf"|(?P<count>\b(?:{_NUMBER}|(?:two|three|four|five|six|seven|eight|nine|ten|twelve)\b))"
+    rf"|(?P<count>\b(?:{_NUMBER}(?:k\b)?|(?:first|second|third|fourth|fifth|sixth)(?= (?:grade|year|floor))"
+    r"|(?:two|three|four|five|six|seven|eight|nine|ten|twelve)\b))"
 )
 
 
@@ -26,6 +27,10 @@ def figures(text: str) -> dict[str, set[str]]:
     for figure in _FIGURE.finditer(text.lower()):
         found.setdefault(figure.lastgroup or "", set()).add(figure[0])
     return found
+
+
+def without_figures(text: str) -> str:
+    return _FIGURE.sub(" ", text.lower())
 
 
 def has_figure(text: str) -> bool:

@@ -18,6 +18,7 @@ _OF_ASSISTANT = re.compile(
     r"|\b(?:your|the assistant's) (?:\w+ )?(?:answer|advice|suggestion|recommendation|explanation|reply"
     r"|response"
     r"|list|idea|tip|plan|recipe|example|solution|proposal|estimate|draft|code)s?\b"
+    r"|\bwhat (?:was|were) the (?:\w+ )?(?:fix|solution|workaround|advice|suggestion|recommendation)s?\b"
     r"|\b(?:was|were) i (?:told|advised|given|recommended)|\b(?:was|were) (?:recommended|suggested)\b"
 )
 _OF_BOTH = re.compile(
@@ -46,6 +47,10 @@ _BEFORE = re.compile(r"\b(?:before|earlier|until)\b")
 _PAST_TENSE = re.compile(r"\b(?:did|was|were|had)\b")
 _NOW = re.compile(r"\b(?:now|current(?:ly)?|these days|nowadays|latest|at the moment|still|so far)\b")
 _USED_TO = re.compile(r"\bused to\b|\bdid\b.*\buse to\b")
+_LATEST = re.compile(
+    r"\b(?:recent(?:ly)?|lately|latest|last time|(?:did|was) (?:i|we) last"
+    r"|(?:the|my|our) last (?!\d|(?:\w+ ){0,2}(?:hour|day|week|month|year)|name))"
+)
 _COUNTS = re.compile(
     r"\bhow (?:many times|often)\b|\b(?:each|every) time\b|\bon (?:which|what) (?:days|dates)\b"
 )
@@ -74,6 +79,8 @@ class Intent(NamedTuple):
     request: bool
     # It asks about repetitions, so copies of a statement are not redundant.
     counts: bool
+    # It asks for the most recent of its kind.
+    latest: bool
     # The kinds of `figures.py` of which it asks for one present value.
     figures: frozenset[str]
 
@@ -95,7 +102,8 @@ def intent(text: str) -> Intent:
     )
     single = value and tense == "present" and not (request or author or _SEVERAL.search(text))
     kinds = next(kinds for form, kinds in _KINDS if form.search(text)) if single else ""
-    return Intent(author, tense, request, bool(_COUNTS.search(text)), frozenset(kinds.split()))
+    counts, latest = bool(_COUNTS.search(text)), bool(_LATEST.search(text))
+    return Intent(author, tense, request, counts, latest, frozenset(kinds.split()))
 
 
 def _tense(text: str) -> Tense:

@@ -86,4 +86,4 @@ def language_of(words: Sequence[str]) -> str:
     if 2 * len(letters) <= len(words):
         return ENGLISH
     middle = sorted(letters)[len(letters) // 2]
-    return next((name for name, (first, last) in _SCRIPTS.items() if first <= middle <= last), ENGLISH)
+    return next((name for name, span in _SCRIPTS.items() if span[0] <= middle <= span[1]), ENGLISH)

@@ -2,6 +2,8 @@
 
 import re
 
+from emotrace.scoring.text.words import terms
+
 _READ_CHARS = 1_000
 _OPENING = (
     r"(?:^|[.!?:;,\n]\s*|\b(?:and|but|please|you (?:should|must)|want you to|sure (?:to|you)|remember to) )"
@@ -32,8 +34,22 @@ _CHANGE = re.compile(
     r"|reschedule|grown|grew|risen|rose|(?:gone|went|is|are) (?:up|down)|cut|gave up|quit|stopped)\b"
 )
 _ASKS = re.compile(
-    r"\W*(?:wh(?:at|en|ere|ich|o|y|ose)|how|do|does|did|is|are|can|could|have|tell me|remind me|show me)\b",
+    r"\W*(?:wh(?:at|en|ere|ich|o|y|ose)|how|do|does|did|is|are|can|could|have|tell me|remind me|show me"
+    r"|i wonder|i forg[eo]t wh\w+|i (?:can't|cannot|don't) (?:remember|recall))\b",
     re.I,
+)
+_SENTENCE_END = re.compile(r"(?<=[.!?:\n])\s")
+_ASIDE = frozenset(
+    terms(
+        "hey hi hello ok okay so sorry please thanks quick question way btw again keep always "
+        "forget remember "
+        "remind recall tell know wonder actually one thing anyway um m"
+    )
+)
+_NO_ANSWER = re.compile(
+    r"\b(?:(?:do not|don't) (?:have|know|see|recall|remember)|not sure|no (?:record|information)"
+    r"|(?:can't|cannot|couldn't|could not|unable to) (?:find|recall|remember|see|tell)"
+    r"|(?:haven't|have not|never) (?:told|mentioned|shared)|let me (?:check|look|see)|one moment)\b"
 )
 _INNER_END = re.compile(r"[.!;\n]\s*\w")
 
@@ -67,6 +83,22 @@ def only_asks(text: str) -> bool:
     """
     short = len(text) <= 100 and text.count(" ") < 12 and "," not in text
     return short and asks(text) and not _INNER_END.search(text) and not any(map(str.isdigit, text))
+
+
+def asks_no_more(text: str, query: str) -> bool:
+    """Whether it has only questions in the query's words, and asides.
+
+    >>> asks_no_more("Sorry, quick question: when is the exam? I keep forgetting.", "When is the exam?")
+    True
+    """
+    asked = _ASIDE.union(terms(query))
+    sentences = _SENTENCE_END.split(text[:_READ_CHARS])
+    return asks(text) and all(set(terms(each)) <= (asked if asks(each) else _ASIDE) for each in sentences)
+
+
+def declines(text: str) -> bool:
+    """Whether a short reply says that it has no answer."""
+    return len(text) <= 240 and _NO_ANSWER.search(_plain(text)) is not None
 
 
 def _plain(text: str) -> str:

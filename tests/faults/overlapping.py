@@ -23,8 +23,10 @@ from tests.support.processes import eventually
 
 _WORKERS = 2
 _PIECE_SECONDS = 3
+# Runs in a piece of work, and events in a request. The stages let small requests pass large ones.
+_LIVE, _BULK, _BULK_EVERY = (2, 40), (12, 500), 5
 # Writes wait while a lost broker still leads. With no rest between, the other faults would find no traffic.
-_BROKER_REST_SECONDS = 25
+_BROKER_REST_SECONDS = 20
 _TRAP_SECONDS = 20
 # Longer than a worker's session of 6 s, and a broker's of 9 s.
 _WORKER_PAUSE_SECONDS = 8
@@ -32,13 +34,14 @@ _BROKER_PAUSE_SECONDS = 12
 
 
 class OverlappingFaults:
-    """One round on a `KafkaRig` whose broker is a `KafkaCluster`. `next_runs(name)` gives more work."""
+    """One round on a `KafkaRig` whose broker is a `KafkaCluster`. `next_run()` gives more work."""
 
-    def __init__(self, rig, brokers, next_runs, seed):
+    def __init__(self, rig, brokers, next_run, seed):
         self.rig, self.brokers, self.injected = rig, brokers, Counter()
-        self._next_runs, self._seed = next_runs, seed
+        self._next_run, self._seed = next_run, seed
         self._over, self._mended = threading.Event(), threading.Event()
         self._counting, self._whole_worker, self._store = threading.Lock(), threading.Lock(), threading.Lock()
+        # For each piece of work so far, its sending to the reference.
         self._pieces = []
         # What happened when, to lay beside the processes' logs.
         self.timeline = []
@@ -78,7 +81,7 @@ class OverlappingFaults:
             each.result()
         self._note("all is mended")
         self._settle()
-        self._note("all is processed")
+        self._note("the reference is through too")
 
     def _repeat(self, name, fault, most):
         rng, done = random.Random(f"{self._seed} {name}"), 0
@@ -95,7 +98,9 @@ class OverlappingFaults:
     def _send(self):
         while not self._mended.is_set():
             began, name = time.monotonic(), f"piece-{len(self._pieces)}"
-            traffic = Traffic(self.rig, piece := Round(name, self._next_runs(name)))
+            runs, request_events = _BULK if len(self._pieces) % _BULK_EVERY == 1 else _LIVE
+            piece = Round(name, [self._next_run() for _ in range(runs)])
+            traffic = Traffic(self.rig, piece, request_events)
             # Feedback on a recall that a failover has lost is refused, which would leave its count unknown.
             if feedback := self._store.acquire(blocking=False):
                 try:
@@ -103,24 +108,26 @@ class OverlappingFaults:
                 finally:
                     self._store.release()
             traffic.send_all()
-            self._pieces.append((piece, feedback))
+            self._pieces.append(self.rig.beside.submit(self._send_calmly, piece, feedback))
             self.rig.accepted += piece.kept
             self._note(f"{name} accepted in {time.monotonic() - began:.1f} s, {traffic.refusals} refusals")
             self._mended.wait(began + _PIECE_SECONDS - time.monotonic())
 
-    def _settle(self):
-        for piece, feedback in self._pieces:
-            calm = Traffic(self.rig.reference, piece)
-            if feedback:
-                calm.give_feedback()
-            calm.send_all()
-        calm.settle()
+    def _send_calmly(self, piece, feedback):
+        calm = Traffic(self.rig.reference, piece)
+        if feedback:
+            calm.give_feedback()
+        calm.send_all()
+        return calm
 
+    def _settle(self):
         def settled():
             self._keep_workers_up()
             return self.rig.http.post(f"{self.rig.url}/v1/events?wait=true", json=[]).status_code == 200
 
         eventually(settled, pause=0.5)
+        self._note("all is processed")
+        [sending.result() for sending in self._pieces][-1].settle()
 
     def _keep_workers_up(self):
         """As an orchestrator would, for one that started while Kafka or Redis was away."""
@@ -150,7 +157,7 @@ class OverlappingFaults:
         return f"{how}_{'controller' if number == controller else 'broker'}"
 
     def _move_leaders(self, rng):
-        self._over.wait(2)
+        self._over.wait(6)
         topics = [f"{self.rig.settings['kafka_prefix']}.{topic}" for topic in STAGE_TOPICS.values()]
         topic = rng.choice([*topics, topics[0], "__consumer_offsets"])
         return self.brokers.move_leaders(topic) and (

@@ -66,7 +66,7 @@ class Rig(ExitStack):
         calm = Settings(port=0, data=str(self.folder / "calm"), embedder=self._embedder, idle_seconds=86_400)
         server = self.enter_context(running(calm))
         self.reference = SimpleNamespace(url=server.url, http=self.http, redis=connect(server.redis_url))
-        self._beside = self.enter_context(ThreadPoolExecutor(1))
+        self.beside = self.enter_context(ThreadPoolExecutor(1))
         for deployment in (self, self.reference):
             Traffic(deployment, Round("", [])).prime()
 
@@ -98,7 +98,7 @@ class Rig(ExitStack):
 
     def play(self, fault, round, rng):
         """One round of work with one fault in it, and the same on the reference without."""
-        traffic, calm = Traffic(self, round), self._beside.submit(Traffic(self.reference, round).finish)
+        traffic, calm = Traffic(self, round), self.beside.submit(Traffic(self.reference, round).finish)
         try:
             fault(self, traffic, rng)
             self.release()

@@ -1,6 +1,7 @@
 """Stores that can be made to fail: a primary with a replica and a Sentinel, and a Redis Cluster."""
 
 import os
+import signal
 import time
 from contextlib import suppress
 
@@ -42,6 +43,9 @@ class ReplicatedRedis:
             return "kill_redis"
         self.cut_replication()
         behind = _await_writes(self.primary)
+        if rng.random() < 0.3:
+            self._replace_paused()
+            return "replace_paused_redis"
         self.primary.kill()
         self.fail_over()
         return "fail_over_redis" + "_losing_writes" * behind
@@ -76,7 +80,20 @@ class ReplicatedRedis:
 
     def fail_over(self):
         """After a kill. The old primary comes back as the replica."""
+        self._promote()
+        old, self.primary = self.primary, self.replica
+        self.replica = self._start(old.folder, "--replicaof", "127.0.0.1", self.primary.port, port=old.port)
 
+    def _replace_paused(self):
+        """The old primary wakes, and takes writes until Sentinel has made it the replica."""
+        self.primary.signal(signal.SIGSTOP)
+        self._promote()
+        self.primary, self.replica = self.replica, self.primary
+        self.primary.client.config_set("masteruser", "", "masterauth", "")
+        self.replica.signal(signal.SIGCONT)
+        self.await_replica()
+
+    def _promote(self):
         def promoted():
             with suppress(RedisError):
                 if self.sentinel.client.sentinel_master("store")["port"] == self.replica.port:
@@ -85,8 +102,6 @@ class ReplicatedRedis:
             return False
 
         eventually(promoted, pause=0.2)
-        old, self.primary = self.primary, self.replica
-        self.replica = self._start(old.folder, "--replicaof", "127.0.0.1", self.primary.port, port=old.port)
 
     def _start(self, folder, *options, port=None):
         return self._stack.enter_context(RedisServer(folder, *_OPTIONS, *options, port=port))
@@ -110,15 +125,19 @@ class ClusteredRedis:
     def strike(self, rng):
         self.await_replica()
         source, target = rng.sample(self._cluster.primaries(), 2)
-        if rng.random() < 0.5:
+        how = rng.choice(["reshard", "reshard", "take_over", "elect", "pause"])
+        if how == "reshard":
             held = sorted({slot_of(key) for key in source.client.scan_iter(count=5_000)})
             for slot in rng.sample(held, min(len(held), _MOVED_SLOTS)):
                 self._cluster.move_slot(slot, target, midway=lambda: time.sleep(0.2))
             return held and "reshard_cluster"
         self._cluster.cut_replication(source)
         behind = _await_writes(source)
-        self._cluster.fail_over(source)
-        return "fail_over_shard" + "_losing_writes" * behind
+        if how == "take_over":
+            self._cluster.fail_over(source)
+        else:
+            self._cluster.await_election(source, paused=how == "pause")
+        return "replace_paused_shard" if how == "pause" else "fail_over_shard" + "_losing_writes" * behind
 
 
 def _await_writes(server):

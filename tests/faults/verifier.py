@@ -10,6 +10,7 @@ from collections import Counter
 import msgspec
 from msgspec import Struct
 
+from emotrace.schemas.stored.tracker import Norms
 from emotrace.store import keys
 from emotrace.store.memories import decode_memory
 from emotrace.store.sessions import decode_session, decode_step
@@ -18,6 +19,7 @@ from tests.faults.workload import ERASED
 from tests.support.inspection import keys_holding
 
 _unpack = msgspec.msgpack.decode
+_decode_norms = msgspec.msgpack.Decoder(Norms).decode
 # Caches, queues and positions in the log; advice depends on which fixes had been stored by then.
 _PASSING = (
     "checkpoints",
@@ -33,6 +35,8 @@ _PASSING = (
     "shown",
     "advised",
     "erasures",
+    "mentions",
+    "jobs",
 )
 _PASSING += ("trouble", "tried", "taught", "learned")
 _ADVICE = (b"advice", b"split", b"offered:")
@@ -94,6 +98,8 @@ def _facts(redis):
 def _essentials(name, value):
     if isinstance(value, list):
         return {"": value}
+    if name == "norms":
+        return {repr(id): run for stored in value.values() for id, run in _decode_norms(stored).runs.items()}
     if name == "feedback":
         return {"count": len(value)}  # Its ids come from the recalls', which are random.
     if isinstance(value, set):

@@ -1,6 +1,7 @@
 """What a client does while a fault strikes: events, feedback and an erasure, each sent until accepted."""
 
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime, timedelta
 from itertools import cycle, zip_longest
 
 import httpx
@@ -17,12 +18,14 @@ _NOTES = (
     "Deploys wait for the night.",
     "Ada likes short answers.",
 )
-_REQUEST_EVENTS = 40
+# Events that give no time get their arrival's, in which two deployments differ.
+_FIRST_TIME = datetime(2026, 6, 1, 9, tzinfo=UTC)
 
 
 def generated_runs(name, count=12):
+    """Too few for a subject's past runs to set its limits, which would depend on the order of their ends."""
     kinds = cycle((rescued_run, smooth_run, stuck_run))
-    return [next(kinds)(f"{name}-{number}", subject=f"agent-{number % 4}") for number in range(count)]
+    return [next(kinds)(f"{name}-{number}", subject=f"{name}-{number % 4}") for number in range(count)]
 
 
 class Round:
@@ -36,6 +39,8 @@ class Round:
         )
         looping = session(f"{name}-loop", *failing(8))
         afresh = session(f"{name}-afresh", user("Let us start again"), subject=erased)
+        runs, doomed = list(map(_timed, runs)), list(map(_timed, doomed))
+        poisoned, looping, afresh = map(_timed, (poisoned, looping, afresh))
         self.name = name
         self.first = _interleave([*(run[: len(run) // 2] for run in runs), *doomed, poisoned])
         self.second = _interleave([*(run[len(run) // 2 :] for run in runs), looping, afresh])
@@ -45,8 +50,8 @@ class Round:
 class Traffic:
     """One round against one deployment, whose `url` may change."""
 
-    def __init__(self, deployment, round):
-        self._deployment, self._round = deployment, round
+    def __init__(self, deployment, round, request_events=40):
+        self._deployment, self._round, self._request_events = deployment, round, request_events
         self._sending = self._feedback = None
         self.name, self.copies, self.refusals = round.name, 1, 0
 
@@ -101,8 +106,8 @@ class Traffic:
             assert self._ask("POST", "/v1/feedback", self._feedback).status_code in (200, 404)
 
     def _send(self, events):
-        for start in list(range(0, len(events), _REQUEST_EVENTS)) * self.copies:
-            part = events[start : start + _REQUEST_EVENTS]
+        for start in list(range(0, len(events), self._request_events)) * self.copies:
+            part = events[start : start + self._request_events]
             answer = self._ask("POST", "/v1/events", part)
             assert answer.json() == {"accepted": len(part), "rejected": []}, answer.text
 
@@ -121,7 +126,11 @@ class Traffic:
 
 
 def reader_notes():
-    return session("notes", *map(note, _NOTES), subject="reader")
+    return _timed(session("notes", *map(note, _NOTES), subject="reader"))
+
+
+def _timed(run):
+    return [{"time": (_FIRST_TIME + timedelta(seconds=n)).isoformat()} | event for n, event in enumerate(run)]
 
 
 def _interleave(runs):

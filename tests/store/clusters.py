@@ -5,6 +5,7 @@ EMOTRACE_TEST_REDIS names them: `cluster`, `valkey`, or `valkey,cluster`.
 
 import os
 import shutil
+import signal
 import tempfile
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -19,14 +20,17 @@ from tests.support import processes
 CHOSEN = set(filter(None, os.environ.get("EMOTRACE_TEST_REDIS", "").split(",")))
 assert not CHOSEN - {"cluster", "valkey"}, "EMOTRACE_TEST_REDIS is cluster, valkey or valkey,cluster"
 
+_NEVER_MS = 600_000
+_ELECTION_MS = 4_000
+
 
 class RedisCluster:
     """It fails over when told to. Left to its timers, it would take a busy machine for a dead primary."""
 
-    def __init__(self, folder, shards=3, replicas=1, options=(), node_timeout=600):
+    def __init__(self, folder, shards=3, replicas=1, options=()):
         self._folder, self._stack = Path(folder), ExitStack()
         self._options = (
-            *("--cluster-enabled", "yes", "--cluster-node-timeout", int(node_timeout * 1000)),
+            *("--cluster-enabled", "yes", "--cluster-node-timeout", _NEVER_MS),
             *("--cluster-allow-replica-migration", "no", "--repl-diskless-sync-delay", 0, *options),
         )
         try:
@@ -77,10 +81,28 @@ class RedisCluster:
         _cluster(replica, "FAILOVER", "TAKEOVER")
         self._await_agreement()
         self.restart(primary)
-        processes.eventually(lambda: primary.port in [node.port for node in self._replicas()])
-        self.await_replica(replica)
-        self._await_agreement()
+        self._await_exchange(primary, replica)
         return replica
+
+    def await_election(self, primary, paused):
+        """Kill or pause it, until the cluster's own timers have promoted its replica."""
+        replica = self.replica_of(primary)
+        self._set_timeout(_ELECTION_MS)
+        primary.signal(signal.SIGSTOP if paused else signal.SIGKILL)
+        replica.client.config_set("masteruser", "", "masterauth", "")
+        processes.eventually(lambda: replica.client.role()[0] == b"master", pause=0.2)
+        primary.signal(signal.SIGCONT) if paused else self.restart(primary)
+        self._await_exchange(primary, replica)
+        self._set_timeout(_NEVER_MS)
+
+    def _set_timeout(self, milliseconds):
+        for node in self.nodes:
+            node.client.config_set("cluster-node-timeout", milliseconds)
+
+    def _await_exchange(self, old, new):
+        processes.eventually(lambda: old.port in [node.port for node in self._replicas()])
+        self.await_replica(new)
+        self._await_agreement()
 
     def restart(self, node):
         node.kill()

@@ -16,10 +16,10 @@ def texts(answer):
 
 
 def redis_cli(pipeline, *command):
-    run = ["redis-cli", "-u", pipeline.server.redis_url, *command]
-    if pipeline.server.redis_url.startswith("unix://"):
-        run[1:3] = ["-s", pipeline.server.redis_url.removeprefix("unix://")]
-    run.insert(1, "-c")  # Follow a cluster's redirections.
+    url = pipeline.server.redis_url
+    # -c follows a cluster's redirections, and cannot go with a socket.
+    place = ["-s", url.removeprefix("unix://")] if url.startswith("unix://") else ["-c", "-u", url]
+    run = ["redis-cli", *place, *command]
     return subprocess.run(run, capture_output=True, text=True, check=True).stdout.strip()
 
 

@@ -160,8 +160,12 @@ class Advise(Stage):
         request = RecallRequest(subject=where.subject, session=name, kind=["fix"], k=_CANDIDATES)
         query = session_query(request, session)
         query.lessons = lessons_for(self.redis, where, session)
-        with self.resources.indexes.open(where) as index:
-            hits = rank_fixes(index, query, self.resources.embedder, {}).hits
+        hits = self.resources.indexes.search(
+            where,
+            None,
+            self.resources.embedder,
+            lambda index, embedder: rank_fixes(index, query, embedder, {}).hits,
+        )
         writes = Writes()
         fixes = quotable_fixes(self.redis, writes, where, [hit.memory for hit in hits])
         if not (text := fixes_text(fixes, read_settings(self.redis, where.tenant).mask_personal)):

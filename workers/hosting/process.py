@@ -14,6 +14,7 @@ from emotrace.errors import EmotraceError, Unavailable
 from emotrace.logs import start_logging
 from emotrace.settings import Settings
 from emotrace.store.backend.connection import connect
+from emotrace.store.embedding_jobs import EmbeddingJobs
 from emotrace.streams.continuity import Continuity
 from emotrace.streams.faust_app import run_app
 from emotrace.streams.fetches import Bundle, Worked
@@ -22,6 +23,7 @@ from emotrace.streams.topics import STAGE_TOPICS, Partitions
 from emotrace.workers.detect.stage import load_calibration
 from emotrace.workers.outbox.reflecting import consult_model
 from emotrace.workers.outbox.webhooks import deliver_webhooks
+from emotrace.workers.remember.sharing import SharedEmbedding
 from emotrace.workers.runtime.runner import Behind, Runner
 from emotrace.workers.runtime.stage import Resources
 from emotrace.workers.runtime.turns import Turns
@@ -96,6 +98,11 @@ async def _run(settings: Settings, stage: str, partitions: Partitions) -> None:
             threading.Thread(target=resources.sweep_indexes, daemon=True).start()
         if stage in EMBEDDING:
             resources.check_embedder()
+        if stage == "remember":
+            jobs, vectorizer = EmbeddingJobs(resources.redis, resources.embedder.name), resources.vectorizer
+            shared = SharedEmbedding(jobs, vectorizer.embed)
+            vectorizer.rows_of = shared.rows_of
+            threading.Thread(target=shared.help_others, args=(resources.stopping,), daemon=True).start()
         log = KafkaLog(settings, partitions)
         if stage == "advise":
             threading.Thread(target=consult_model, args=(resources, log), daemon=True).start()

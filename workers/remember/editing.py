@@ -129,7 +129,7 @@ class Editor:
             self._memories.put_part(version_part(version), encode(version))
 
     def _remove(self, ids: list[str]) -> None:
-        self._subject.rebuild_after_erasure(self._memories.remove(ids), (), expired=False)
+        self._subject.rebuild_after_erasure(self._memories.remove(ids), ())
 
     def _store(self, memory: Memory) -> None:
         mark_update(memory)

@@ -1,6 +1,6 @@
 """Put a subject's affective state right after memories are erased, merged, pruned or imported."""
 
-from collections.abc import Collection, Container, Sequence
+from collections.abc import Collection, Container, Mapping, Sequence
 
 import msgspec
 
@@ -11,6 +11,8 @@ from emotrace.scoring.affect.window import Window, take_slot
 from emotrace.workers.remember.affect import contradicted_in
 
 _MOST_ORIGINS = 100
+NO_FEELING: dict[str, object] = {"feeling": None, "emotion_before": ""}
+NO_NARRATIVE: dict[str, object] = {"narrative": "", "tension": 0.0}
 
 
 def affect_of(memories: Sequence[Memory]) -> SubjectAffect:
@@ -42,8 +44,16 @@ def unlink(memories: Sequence[Memory], gone: Container[str], sessions: Container
     return changed
 
 
-def unfeel(memories: Sequence[Memory], erased: Collection[Memory], on: Container[str]) -> list[Memory]:
-    """Stamp what followed the erased memories as if they had never been. Returns those changed."""
+def unfeel(
+    memories: Sequence[Memory],
+    erased: Collection[Memory],
+    on: Container[str],
+    blank: Mapping[str, object] = NO_FEELING | NO_NARRATIVE,
+) -> list[Memory]:
+    """Stamp what followed the erased memories as if they had never been. Returns those changed.
+
+    `blank` has the fields that are stamped anew.
+    """
     orders = [imprint.order for _, imprint in _in_order(erased)]
     changed = []
     feeling = Feeling()
@@ -52,9 +62,7 @@ def unfeel(memories: Sequence[Memory], erased: Collection[Memory], on: Container
         if imprint.order < orders[0]:
             feeling = later(feeling, imprint.feeling)
         else:
-            fresh = msgspec.structs.replace(
-                imprint, feeling=None, emotion_before="", narrative="", tension=0.0
-            )
+            fresh = msgspec.structs.replace(imprint, **blank)
             feeling = stamp(memory, fresh, feeling, last_in.get(memory.session), on)
             if fresh != imprint:
                 memory.imprint = fresh

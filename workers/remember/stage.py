@@ -137,7 +137,7 @@ class Remember(Stage):
         ]
         purge_webhooks(effects.writes, order.tenant, order.subject, sessions)
         if order.memory:
-            return subject.rebuild_after_erasure(self._erase_memory(order, store), (), expired=False)
+            return subject.rebuild_after_erasure(self._erase_memory(order, store), ())
         erased = editing.erase_derived(store, sessions, "") + store.remove(store.session_ids(sessions))
         for session in sessions:
             store.remove_arc(session)
@@ -148,7 +148,7 @@ class Remember(Stage):
             if name.partition(":")[0] in owners:
                 store.put_part(name, None)
         erase_recalls(effects.writes, store.where, order.sessions)
-        return subject.rebuild_after_erasure(erased, sessions, expired=order.idle_before is not None)
+        return subject.rebuild_after_erasure(erased, sessions)
 
     def _erase_memory(self, order: Erase, store: SubjectMemories) -> list[Memory]:
         erased = editing.erase_derived(store, (), order.memory)

@@ -14,7 +14,7 @@ from emotrace.scoring.affect.consolidation import consolidate, slack
 from emotrace.scoring.affect.stamp import mechanisms_on
 from emotrace.scoring.affect.window import Window
 from emotrace.store.memories import SubjectMemories, encode, session_part
-from emotrace.workers.remember import distress, goals, rebuild
+from emotrace.workers.remember import distress, goals, nearby, rebuild
 from emotrace.workers.remember.affect import AffectModel, Fill
 from emotrace.workers.remember.validity import mark_update
 
@@ -22,8 +22,8 @@ SPOKEN = ("message", "note")
 
 _AFFECT_PART = session_part("", "mind")
 _decode_affect = msgspec.msgpack.Decoder(SubjectAffect).decode
-# Retention erases a few sessions every second, which must not cost a pass over a larger subject each time.
-_REBUILT_ON_EXPIRY = 5_000
+# After an erasure, a subject of up to this many memories is read whole.
+_SMALL = 1_000
 
 
 class Subject:
@@ -88,16 +88,16 @@ class Subject:
             self.store[keeper] = rebuild.absorb(self.store[keeper], [dropped[id] for id in ids])
         self._rebuild(kept).spared = len(kept)
 
-    def rebuild_after_erasure(
-        self, erased: Collection[Memory], sessions: Collection[str], expired: bool
-    ) -> None:
+    def rebuild_after_erasure(self, erased: Collection[Memory], sessions: Collection[str]) -> None:
         """Call it after `erased`, which were all of `sessions` or else one memory, have left the store."""
         if not erased and not sessions:
             return
         self.window = self._window_of(SubjectAffect() if "" in sessions else self._open().affect_state)
         for session in sessions:
             distress.erase_distress(self.window.affect_state.distress, session)
-        if expired and len(self.store) > max(_REBUILT_ON_EXPIRY, self.settings.memory_budget or 0):
+        large = len(self.store) > max(_SMALL, len(erased)) and "" not in sessions
+        if large and self.store.has_mentions_indexed():
+            nearby.put_right(self.store, self.window.affect_state, erased, sessions, self._on)
             return
         kept = self.store.load_all()
         self.store.update(rebuild.unlink(kept, {memory.id for memory in erased}, set(sessions)))

@@ -8,13 +8,16 @@ from msgspec.structs import replace
 from emotrace.schemas.stored.edits import Edit
 from emotrace.schemas.stored.memories import DEFAULT_KINDS, Memory, memory_id
 from emotrace.scoring.facts.claims import updates
+from emotrace.scoring.facts.cues import worth_reading
+from emotrace.scoring.facts.frames import frames, gives_anew
 from emotrace.scoring.facts.supersession import took_effect
 
 
 def mark_update(memory: Memory) -> None:
     """An assistant's words replace nothing: it repeats, guesses and gives examples."""
-    found = updates(memory.text) if memory.kind in DEFAULT_KINDS and memory.role != "agent" else []
-    memory.updates = bool(found)
+    text = worth_reading(memory.text) if memory.kind in DEFAULT_KINDS and memory.role != "agent" else ""
+    found = updates(text) if text else []
+    memory.updates = bool(found or (text and any(map(gives_anew, frames(text)))))
     if not memory.validity_edited:
         starts = [period[0] for update in found if (period := took_effect(update, memory.moment))]
         memory.valid_from = max(starts, default=None)

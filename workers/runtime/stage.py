@@ -13,6 +13,7 @@ from prometheus_client import Counter as Metric
 from redis import Redis, RedisError
 
 from emotrace import metrics
+from emotrace.errors import Unavailable
 from emotrace.models.embedder import Embedder
 from emotrace.models.llm import LanguageModel
 from emotrace.models.loading import load_embedder
@@ -65,7 +66,7 @@ class Resources:
     def sweep_indexes(self) -> None:
         """Until the process stops."""
         while not self.stopping.wait(_SWEEP_SECONDS):
-            with suppress(RedisError):
+            with suppress(RedisError, Unavailable):
                 self.indexes.sweep()
 
 

@@ -94,7 +94,8 @@ class Lexicon:
         """Stems in the query's language, and in those of the texts: a few words do not show theirs."""
         words = tokens(query)
         language = language_of(words)
-        others, found = sorted(self._languages.keys() - {language}), []
+        others = sorted(self._languages.keys() - {language})
+        found: list[str] = []
         for word in words:
             own = terms_of(word, language)
             held = [t for other in others if own for t in terms_of(word, other) if t in self and t not in own]

@@ -12,7 +12,9 @@ import numpy as np
 from emotrace.recall.index.columns import Mask, Rows, highest
 from emotrace.schemas.stored.memories import DEFAULT_KINDS, Memory
 from emotrace.scoring.facts import supersession
-from emotrace.scoring.facts.claims import Claim, claims, updates
+from emotrace.scoring.facts.claims import claims, updates
+from emotrace.scoring.facts.cues import worth_reading
+from emotrace.scoring.facts.frames import HELD, frames, gives_anew, revises
 
 if TYPE_CHECKING:
     from emotrace.recall.index.subject import SubjectIndex
@@ -105,28 +107,42 @@ def successors(index: "SubjectIndex", id: str) -> list[str]:
 
 
 def _replaced_by(index: "SubjectIndex", newer: Memory) -> list[str]:
-    row = index.rows[newer.id]
-    vector = index.embeddings.vectors(np.array([row]))[0]
     found: list[str] = []
-    for update in updates(newer.text):
-        rows = _earlier(index, newer, update)
-        cosines = index.embeddings.cosines(vector, rows)
-        count = _COMPARED if supersession.search_terms(update) else _COMPARED_BY_MEANING
-        dated = supersession.took_effect(update, newer.moment)
+    text = worth_reading(newer.text)
+    for update in updates(text):
+        words, dated = supersession.search_terms(update), supersession.took_effect(update, newer.moment)
         earlier = [
-            supersession.Earlier(older.id, claim, float(cosines[at]))
-            for at in highest(cosines, count, index.tiebreaks[rows]).tolist()
+            supersession.Earlier(older.id, claim, cosine)
+            for older, cosine in _closest(index, newer, words, _COMPARED if words else _COMPARED_BY_MEANING)
+            if cosine >= supersession.least_cosine(update)
             # "I moved to Rome in 2009" tells of a time before what was said last year.
-            if (older := index.at(rows[at])) and not (dated and dated[1] < older.moment)
+            if not (dated and dated[1] < older.moment)
             for claim in claims(older.text)
         ]
         found += supersession.replaced(update, earlier)
+    for frame in filter(gives_anew, frames(text)) if _can_end(newer) else ():
+        dated = supersession.told_period(frame.sentence, newer.moment)
+        for older, cosine in _closest(index, newer, sorted(frame.topic), _COMPARED_BY_MEANING):
+            if cosine >= HELD and not (dated and dated[1] < older.moment):
+                stated = frames(older.text)
+                found += [older.id] * (
+                    len(stated) <= 2 and any(revises(frame, old, cosine) for old in stated)
+                )
     return [id for id in dict.fromkeys(found) if not index.at(index.rows[id]).validity_edited]
 
 
-def _earlier(index: "SubjectIndex", newer: Memory, update: Claim) -> Rows:
-    """The rows of what the same person said before, and that `update` could be about."""
-    words, authors = supersession.search_terms(update), index.labels(_author)
+def _closest(
+    index: "SubjectIndex", newer: Memory, words: list[str], count: int
+) -> list[tuple[Memory, float]]:
+    rows = _earlier(index, newer, words)
+    cosines = index.embeddings.cosines(index.embeddings.vectors(np.array([index.rows[newer.id]]))[0], rows)
+    best = highest(cosines, count, index.tiebreaks[rows])
+    return list(zip(map(index.at, rows[best].tolist()), cosines[best].tolist(), strict=True))
+
+
+def _earlier(index: "SubjectIndex", newer: Memory, words: list[str]) -> Rows:
+    """The rows of what the same person said before, with one of `words` if there are any."""
+    authors = index.labels(_author)
     rows = np.unique(index.lexicon.holding(words)) if words else np.arange(len(index.memories))
     rows = rows[authors.values[rows] == authors.numbers.get(f"by {newer.speaker.casefold()}", -1)]
     moments = index.moments[rows]

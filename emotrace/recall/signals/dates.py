@@ -58,7 +58,10 @@ def tells_when(found: Candidates) -> Numbers | None:
 def _told(memory: Memory) -> float | None:
     """The first period that it speaks of, as one number: its first day and its length."""
     told = periods(memory.text[:READ_CHARS], memory.moment)
-    return next(((start * _MOST_DAYS + end - start) / DAY for start, end in told), None)
+    return next(
+        ((start * _MOST_DAYS + end - start) / DAY for start, end in told if end - start < _MOST_DAYS * DAY),
+        None,
+    )
 
 
 def _has_time_word(memory: Memory) -> float:

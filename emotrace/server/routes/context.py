@@ -69,9 +69,9 @@ def post_context(app: App, caller: Reader, request: ContextRequest) -> Response:
         blocks |= {
             name: text for name, text in read_blocks(app.redis, where, request.session).items() if text
         }
-    context = request.context and request.context.struct()
-    lessons = min(_BRIEFING_TOKENS, request.budget // 4), request.query or asked, context, request.session
-    briefing = read_briefing(app.redis, where, caller.settings, *lessons)
+    context = request.context.struct() if request.context else None
+    tokens, goal = min(_BRIEFING_TOKENS, request.budget // 4), request.query or asked
+    briefing = read_briefing(app.redis, where, caller.settings, tokens, goal, context, request.session)
     budget = request.budget - briefing["tokens"] - 2 * bool(briefing["text"])
     # As hits, the turns that are in the block anyway would rank first and then be learned as not useful.
     changes = {"query": request.query or asked, "without": sure_turns(budget, blocks, now, turns)}

@@ -4,8 +4,7 @@ from collections import Counter
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from fastapi import APIRouter, Depends, HTTPException, Query, Response
-from fastapi.security import HTTPAuthorizationCredentials
+from fastapi import APIRouter, HTTPException, Query, Request, Response
 from pydantic import Field
 
 from emotrace.recall.affect import measures
@@ -15,13 +14,12 @@ from emotrace.recall.views import hit_fields, memory_fields
 from emotrace.schemas.requests import Body, Label, Name, PageSize, Where
 from emotrace.schemas.stored.memories import MEMORY_KINDS, Memory, MemoryKind
 from emotrace.schemas.tenants import Role
-from emotrace.server.access import Reader, admit, read_bearer
+from emotrace.server.access import ACCESS, Anyone, Reader
 from emotrace.server.answers import Answer, MemoryView
 from emotrace.server.services import App, as_json
 from emotrace.store.keys import subject_keys
 from emotrace.store.lessons import StoredLessons
 from emotrace.store.sessions import read_sessions, read_steps, session_names
-from emotrace.store.tenants import read_access
 
 router = APIRouter(tags=["read"])
 
@@ -85,11 +83,9 @@ class ErasurePreview(Answer):
 
 
 @router.get("/v1/caller", response_model=CallerView)
-def get_caller(
-    app: App, bearer: Annotated[HTTPAuthorizationCredentials | None, Depends(read_bearer)]
-) -> Response:
+def get_caller(request: Request, caller: Anyone) -> Response:
     """The tenant and the roles of the key that is sent. It needs no role."""
-    caller, grant = admit(app, bearer), read_access(app.redis, bearer.credentials if bearer else "").grant
+    grant = request.scope[ACCESS].grant
     roles = grant.roles if grant else ["admin"]
     return as_json({"tenant": caller.tenant, "roles": roles, "key": grant and grant.id})
 

@@ -41,6 +41,14 @@ def scripts(names):
 
 
 STUCK = {
+    "a number that rises by one": [ok({"k": 1}, f"The lamp is off (n={i})", "lamp") for i in range(12)],
+    "a count of polls": [ok({}, f"Status: idle. Polls so far: {i}", "worker") for i in range(12)],
+    "one refund": [ok({"a": 1}, {"refund_id": f"re_{letters(i)}"}, "issue_refund") for i in range(9)],
+    "one event": [ok({"a": 1}, f"Event added to calendar (#{i + 70})", "calendar") for i in range(9)],
+    "a bare fence": [ok("a", "{0}| Closed |{0}".format(letters(i, 4).lower()), "get") for i in range(14)],
+    "three hex digits": [ok("a", f"Access is restricted [{digest(i)[:3]}]", "get") for i in range(14)],
+    "pipe TAP": rounds(7, lambda i: [edit(i), ok("npm test | tail -2", "# pass 8\n# fail 1")]),
+    "pipe ctest": rounds(7, lambda i: [edit(i), ok("ctest | tail", "90% tests passed, 1 tests failed")]),
     "counter attempt": [ok({}, f"Inbox is empty. Attempt {i + 1}.", "mail") for i in range(12)],
     "counter hash": [ok({}, f"#{i + 1}: there are no jobs for you", "next_job") for i in range(12)],
     "counter remaining": [
@@ -292,6 +300,16 @@ STUCK = {
     ),
 }
 HEALTHY = {
+    "siblings dropped": siblings("Call dropped because its sibling failed"),
+    "siblings halted": siblings("Execution halted: another tool in this request returned an error"),
+    "an empty list of matches": [ok({"pattern": w}, {"matches": []}, "ripgrep") for w in WORDS],
+    "a search by pattern": [ok({"pattern": w}, "No matches found", "search") for w in WORDS],
+    "quiet set-up": [
+        ok(c, "") for c in ("useradd bo", "systemctl enable -q a", "systemctl enable -q --now a")
+    ],
+    "rows imported": [ok({}, f"No errors so far, {i * 50} rows imported", "load") for i in range(12)],
+    "mail sent": [ok({}, f"Sent {i * 50} of 900 e-mails", "campaign") for i in range(12)],
+    "jobs that differ in id": [ok({}, {"id": i + 5, "kind": "resize"}, "queue_pop") for i in range(12)],
     **{
         f"siblings: {t}": siblings(t)
         for t in [

@@ -1,4 +1,4 @@
-"""A figure that was given anew in passing. No memory's validity changes: it only counts for this query."""
+"""A value that was given anew in passing. No memory's validity changes: it only counts for this query."""
 
 import re
 
@@ -7,6 +7,7 @@ import numpy as np
 from emotrace.recall import turns
 from emotrace.recall.candidates import OWN, Candidates
 from emotrace.recall.index.columns import Rows
+from emotrace.scoring.facts.frames import frames, may_revise
 from emotrace.scoring.text import statements
 from emotrace.scoring.text.figures import figures
 from emotrace.scoring.text.words import terms
@@ -16,15 +17,39 @@ _RIVALS, _LEADERS = 10, 3
 # The share of the older turn's query words that the later has, plus their cosine: with a word of change, and
 # without.
 _ALIKE, _ALIKE_UNSAID = 0.85, 1.25
+# For statements: their least cosine, the least share of the best one's cosine to the query, and their length.
+_RELATED, _NEARLY, _SHORT = 0.3, 0.5, 240
 _READ_CHARS = 1_000
 _PHRASE_END = re.compile(r"[,.;?!]\s|\n")
 
 
 def revisions(found: Candidates, order: Rows) -> list[tuple[int, int]]:
-    """Pairs of places: one of the best, and a later one that gives another value for what is asked."""
+    """Pairs of places among the best: one, and a later one that gives another value for what is asked."""
+    best = [at for at in order[:_RIVALS].tolist() if found.index.at(found.rows[at]).role != "agent"]
+    return _statements(found, best) + _figures(found, best) if len(best) > 1 else []
+
+
+def _statements(found: Candidates, best: list[int]) -> list[tuple[int, int]]:
+    """Of short texts, one of which is the best of all."""
+    index, rows, cosines = found.index, found.rows[best], found.cosines[best]
+    memories, pairs = list(map(index.at, rows.tolist())), []
+    vectors = index.embeddings.vectors(rows)
+    for other in np.flatnonzero(vectors @ vectors[0] >= _RELATED)[1:].tolist():
+        old, new = sorted((0, other), key=lambda at: (memories[at].moment, memories[at].position))
+        older, newer = memories[old], memories[new]
+        if (
+            cosines[other] >= _NEARLY * cosines[0]
+            and turns.author(newer) == turns.author(older)
+            and max(len(older.text), len(newer.text)) <= _SHORT
+            and any(may_revise(a, b) for a in frames(newer.text) if a.cue for b in frames(older.text))
+        ):
+            pairs.append((best[old], best[new]))
+    return pairs
+
+
+def _figures(found: Candidates, best: list[int]) -> list[tuple[int, int]]:
     search, index = found.search, found.index
-    best = [at for at in order[:_RIVALS].tolist() if index.at(found.rows[at]).role != "agent"]
-    if len(best) < 2:
+    if not search.intent.figures or not search.matches.terms:
         return []
     memories, vectors = [index.at(found.rows[at]) for at in best], index.embeddings.vectors(found.rows[best])
     held = (found.window_terms[OWN][best] > 0) * search.matches.weights
