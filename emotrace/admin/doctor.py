@@ -17,8 +17,8 @@ from emotrace.store.backend.checkpoints import check_shards
 from emotrace.store.backend.connection import address
 from emotrace.store.backend.folder import visit
 from emotrace.store.backend.health import describe, flaws
-from emotrace.store.dead_letters import count_dead_letters
 from emotrace.store.meta import FORMAT_VERSION, check_embedder, check_format, check_log, read_meta
+from emotrace.store.queues.dead_letters import count_dead_letters
 from emotrace.streams.embedded import EmbeddedLog
 from emotrace.streams.kafka import KafkaLog
 from emotrace.streams.kafka_topics import Flaw, check_reading, find_flaws

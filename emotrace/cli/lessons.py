@@ -62,7 +62,7 @@ def lessons(
 
 def print_lessons(events: Iterable["Event"], budget: int, as_json: bool) -> None:
     from emotrace.offline.lessons import LessonMiner
-    from emotrace.recall.briefing import briefing_fields
+    from emotrace.recall.answers.briefing import briefing_fields
     from emotrace.schemas.events import Context
 
     learned = LessonMiner(events).catalogue.all_lessons()

@@ -48,8 +48,8 @@ def dead_letters(
 ) -> None:
     """List what the stages could not process, oldest first; with --json, a line each."""
     from emotrace.schemas.checking import BadEvent
-    from emotrace.store import dead_letters
     from emotrace.store.backend.folder import visit
+    from emotrace.store.queues import dead_letters
     from emotrace.workers.runtime import dead_letters as letters
     from emotrace.workers.runtime.transports import open_log
 

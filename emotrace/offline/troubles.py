@@ -11,7 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from emotrace.errors import EmotraceError
 from emotrace.offline.analysis import AnalysedSession
-from emotrace.recall.troubles import TroubleViews
+from emotrace.recall.answers.troubles import TroubleViews
 from emotrace.schemas.events import DEFAULT_TENANT
 from emotrace.schemas.limits import REPORTED_SESSIONS
 from emotrace.schemas.prices import Price, Prices

@@ -16,6 +16,7 @@ from emotrace.errors import EmotraceError
 from emotrace.models.embedder import Embedder
 from emotrace.models.llm import LanguageModel
 from emotrace.models.loading import load_cross_encoder
+from emotrace.recall.answers.views import hit_fields
 from emotrace.recall.fixes import lessons_for, rank_fixes
 from emotrace.recall.index.cache import Indexes
 from emotrace.recall.index.subject import SubjectIndex
@@ -23,7 +24,6 @@ from emotrace.recall.query import Query
 from emotrace.recall.ranker import Hit, Ranking, completed, rank
 from emotrace.recall.reranking import Reranker
 from emotrace.recall.splitting import interleave, split_query
-from emotrace.recall.views import hit_fields
 from emotrace.schemas import limits
 from emotrace.schemas.events import Context
 from emotrace.schemas.requests import FeedbackRequest, NarrowedRecall, RecallRequest

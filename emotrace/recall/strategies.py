@@ -1,6 +1,6 @@
 """The strategies with fixed weights. Each scores every memory that the filters let through."""
 
-from emotrace.recall.affect.strategies import AFFECTIVE_STRATEGIES
+from emotrace.recall.affective_strategies import AFFECTIVE_STRATEGIES
 from emotrace.recall.candidates import Signal
 from emotrace.recall.signals import SIGNALS
 from emotrace.scoring.learning.published_rule import FUSED

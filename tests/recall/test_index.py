@@ -5,7 +5,8 @@ import pytest
 from msgspec.structs import replace
 
 from emotrace.errors import EmotraceError
-from emotrace.recall import paging, search
+from emotrace.recall import search
+from emotrace.recall.answers import listing as paging
 from emotrace.recall.index.subject import SubjectIndex
 from emotrace.schemas.events import Context
 from emotrace.schemas.requests import Where

@@ -5,7 +5,7 @@ import pytest
 
 from emotrace.schemas.stored.edits import Edit
 from emotrace.schemas.stored.items import Restore, Revise
-from emotrace.store.dead_letters import subject_letters
+from emotrace.store.queues.dead_letters import subject_letters
 from emotrace.workers.runtime.dead_letters import set_aside
 from emotrace.workers.runtime.stage import Effects, Entry
 from tests.support.inspection import keys_holding

@@ -14,9 +14,9 @@ from emotrace.scoring import episode
 from emotrace.scoring.costs.accounts import forget_troubles
 from emotrace.scoring.fixes import mining, troubles
 from emotrace.store import erasures, keys
-from emotrace.store.dead_letters import purge_shelves, purge_webhooks
 from emotrace.store.keys import SubjectKeys, subject_keys
 from emotrace.store.lessons import LessonWrites, StoredLessons
+from emotrace.store.queues.dead_letters import purge_shelves, purge_webhooks
 from emotrace.store.sessions import SessionWrites, read_sessions, read_steps, session_names
 from emotrace.store.tenants import retention_cutoffs
 from emotrace.streams.topics import partition_of

@@ -14,7 +14,7 @@ from emotrace.errors import EmotraceError, Unavailable
 from emotrace.logs import start_logging
 from emotrace.settings import Settings
 from emotrace.store.backend.connection import connect
-from emotrace.store.embedding_jobs import EmbeddingJobs
+from emotrace.store.queues.embedding_jobs import EmbeddingJobs
 from emotrace.streams.continuity import Continuity
 from emotrace.streams.faust_app import run_app
 from emotrace.streams.fetches import Bundle, Worked

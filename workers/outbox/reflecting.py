@@ -19,7 +19,7 @@ from emotrace.schemas.stored.memories import Memory
 from emotrace.schemas.stored.runtime import Task
 from emotrace.store.backend.writes import Writes
 from emotrace.store.keys import SubjectKeys, digest, subject_keys
-from emotrace.store.outboxes import LLM_TASKS, Leased
+from emotrace.store.queues.outboxes import LLM_TASKS, Leased
 from emotrace.store.tenants import read_settings
 from emotrace.streams.log import Log
 from emotrace.streams.packing import pack_items

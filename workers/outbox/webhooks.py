@@ -15,7 +15,7 @@ from emotrace import metrics
 from emotrace.schemas.stored.items import AlertNotice
 from emotrace.settings import Settings
 from emotrace.store.backend.writes import Writes
-from emotrace.store.outboxes import WEBHOOKS
+from emotrace.store.queues.outboxes import WEBHOOKS
 
 logger = logging.getLogger(__name__)
 

@@ -11,7 +11,7 @@ from contextlib import suppress
 from redis import RedisError
 
 from emotrace import metrics
-from emotrace.store.embedding_jobs import EmbeddingJobs
+from emotrace.store.queues.embedding_jobs import EmbeddingJobs
 
 # Less than this is not worth a round trip.
 _SHARE_CHARS = 400

@@ -15,10 +15,10 @@ from emotrace.schemas.stored.runtime import Task
 from emotrace.scoring.affect.window import Window
 from emotrace.scoring.fixes import mining
 from emotrace.store import keys
-from emotrace.store.dead_letters import purge_shelves, purge_webhooks
 from emotrace.store.keys import subject_keys
 from emotrace.store.memories import SubjectMemories, decode_arc, decode_memory
-from emotrace.store.outboxes import owe_task
+from emotrace.store.queues.dead_letters import purge_shelves, purge_webhooks
+from emotrace.store.queues.outboxes import owe_task
 from emotrace.store.recalls import erase_recalls
 from emotrace.store.tenants import read_settings
 from emotrace.streams.topics import partition_of

@@ -14,8 +14,8 @@ from emotrace.schemas.stored.runtime import DeadLetter
 from emotrace.schemas.times import format_time
 from emotrace.store import keys
 from emotrace.store.backend.writes import Writes
-from emotrace.store.dead_letters import add_dead_letter, remove_dead_letters, subject_letters
 from emotrace.store.memories import SubjectMemories
+from emotrace.store.queues.dead_letters import add_dead_letter, remove_dead_letters, subject_letters
 from emotrace.store.sessions import read_sessions
 from emotrace.streams.log import Log, Parcel
 from emotrace.streams.packing import NOTICES, pack_events, pack_items, pack_json, unpack_item

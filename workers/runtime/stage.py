@@ -26,7 +26,7 @@ from emotrace.settings import Settings
 from emotrace.store import keys
 from emotrace.store.backend.writes import Writes
 from emotrace.store.meta import check_embedder
-from emotrace.store.outboxes import owe_webhook
+from emotrace.store.queues.outboxes import owe_webhook
 from emotrace.store.sessions import alert_id
 from emotrace.streams.log import Parcel
 from emotrace.streams.packing import NOTICES, Mark, Pack, pack_items, pack_json

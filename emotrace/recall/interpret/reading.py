@@ -8,9 +8,9 @@ import numpy as np
 from emotrace.models.affect import load_affect_head
 from emotrace.models.embedder import Embedder
 from emotrace.models.tone import ToneEncoder
+from emotrace.recall.answers.views import hit_fields
 from emotrace.recall.index.subject import SubjectIndex
 from emotrace.recall.interpret.history import PastTurns, candidates, last_turns, order
-from emotrace.recall.views import hit_fields
 from emotrace.schemas.stored.memories import Memory
 from emotrace.schemas.times import format_time
 from emotrace.scoring.affect.mood import pad

@@ -9,12 +9,12 @@ from fastapi.concurrency import run_in_threadpool
 from pydantic import Field
 
 from emotrace.errors import EmotraceError
-from emotrace.recall.briefing import read_briefing
-from emotrace.recall.context import TURNS, build_context, sure_turns
+from emotrace.recall.answers.briefing import read_briefing
+from emotrace.recall.answers.context import TURNS, build_context, sure_turns
+from emotrace.recall.answers.views import hit_fields
 from emotrace.recall.filters import allowed
 from emotrace.recall.index.subject import SubjectIndex
 from emotrace.recall.index.validity import successors
-from emotrace.recall.views import hit_fields
 from emotrace.schemas.masking import mask
 from emotrace.schemas.requests import Body, Name, NarrowedRecall, RecallRequest, Text, Where
 from emotrace.schemas.stored.edits import BLOCK_CHARS, Block

@@ -22,8 +22,8 @@ from emotrace.server.services import App, Services, Wait, as_json
 from emotrace.store.backend.writes import Writes
 from emotrace.store.keys import subject_keys
 from emotrace.store.memories import read_memories
-from emotrace.store.outboxes import owe_task
 from emotrace.store.parts import read_versions
+from emotrace.store.queues.outboxes import owe_task
 from emotrace.streams.scopes import Scope
 
 router = APIRouter(tags=["edit"])

@@ -10,7 +10,7 @@ from pydantic import Field
 from redis import Redis
 
 from emotrace.errors import EmotraceError
-from emotrace.recall.offers import read_offers
+from emotrace.recall.answers.offers import read_offers
 from emotrace.schemas.events import Outcome
 from emotrace.schemas.masking import mask_shared
 from emotrace.schemas.requests import Body, Name, PageSize

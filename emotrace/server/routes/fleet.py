@@ -7,7 +7,7 @@ from fastapi import APIRouter, Query, Response
 from pydantic import Field
 from redis import Redis
 
-from emotrace.recall.briefing import read_lessons
+from emotrace.recall.answers.briefing import read_lessons
 from emotrace.schemas.events import Outcome
 from emotrace.schemas.requests import Body, Label, Name, PageSize
 from emotrace.schemas.states import AlertKind, State

@@ -8,9 +8,9 @@ from fastapi import APIRouter, HTTPException, Query, Request, Response
 from pydantic import Field
 
 from emotrace.recall.affect import measures
+from emotrace.recall.answers.views import hit_fields, memory_fields
 from emotrace.recall.filters import allowed
 from emotrace.recall.index.subject import SubjectIndex
-from emotrace.recall.views import hit_fields, memory_fields
 from emotrace.schemas.requests import Body, Label, Name, PageSize, Where
 from emotrace.schemas.stored.memories import MEMORY_KINDS, Memory, MemoryKind
 from emotrace.schemas.tenants import Role

@@ -10,7 +10,7 @@ from fastapi.concurrency import run_in_threadpool
 from pydantic import BeforeValidator, Field
 
 from emotrace.errors import EmotraceError, Unavailable
-from emotrace.recall.briefing import lesson_fields, read_briefing, read_lessons
+from emotrace.recall.answers.briefing import lesson_fields, read_briefing, read_lessons
 from emotrace.schemas.checking import well_formed
 from emotrace.schemas.events import Context
 from emotrace.schemas.masking import mask

@@ -9,8 +9,8 @@ from pydantic import Field
 from starlette.convertors import PathConvertor, register_url_convertor
 
 from emotrace.errors import EmotraceError
-from emotrace.recall import paging
-from emotrace.recall.views import memory_fields
+from emotrace.recall.answers import listing as paging
+from emotrace.recall.answers.views import memory_fields
 from emotrace.schemas.requests import Body, Name, PageSize, Where
 from emotrace.schemas.stored.items import Erase
 from emotrace.schemas.stored.memories import MEMORY_KINDS, MemoryKind

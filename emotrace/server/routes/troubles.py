@@ -8,7 +8,7 @@ from typing import Annotated, Literal, Self
 from fastapi import APIRouter, HTTPException, Path, Query, Response
 from pydantic import BeforeValidator, Field, WithJsonSchema, model_validator
 
-from emotrace.recall.troubles import TroubleViews
+from emotrace.recall.answers.troubles import TroubleViews
 from emotrace.schemas.requests import Body, Label, Name, PageSize
 from emotrace.schemas.stored.accounts import TroubleKind
 from emotrace.schemas.times import parse_time

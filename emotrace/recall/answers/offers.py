@@ -5,7 +5,7 @@ from typing import Any
 
 from redis import Redis
 
-from emotrace.recall.briefing import lesson_fields
+from emotrace.recall.answers.briefing import lesson_fields
 from emotrace.schemas.stored.sessions import SessionRecord
 from emotrace.schemas.times import format_time
 from emotrace.scoring.fixes.advice import fixes_text

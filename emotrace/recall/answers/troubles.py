@@ -5,7 +5,7 @@ from heapq import nlargest
 from itertools import islice
 from typing import Any
 
-from emotrace.recall.briefing import lesson_fields
+from emotrace.recall.answers.briefing import lesson_fields
 from emotrace.schemas.masking import mask_shared
 from emotrace.schemas.stored.troubles import Trouble
 from emotrace.schemas.times import format_time
