@@ -4,6 +4,7 @@ The comments on the fields are their text in docs/reference.md.
 """
 
 import os
+from ipaddress import ip_network
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -55,6 +56,8 @@ class Settings(Struct, frozen=True, kw_only=True):
     # The operator's webhook for every tenant's alerts, and the secret that signs them.
     webhook_url: str = ""
     webhook_secret: str = ""
+    # Private networks that tenants' [alert routes](paging.md) may reach, such as `10.2.0.0/16,127.0.0.1`.
+    route_networks: str = ""
     # The optional LLM tier: an OpenAI-compatible endpoint, its model and key, and the time for an answer.
     llm_url: str = ""
     llm_model: str = ""
@@ -107,6 +110,13 @@ def load_settings(**flags: Any) -> Settings:
     for name, url in (("WEBHOOK", settings.webhook_url), ("LLM", settings.llm_url)):
         if url and not url.startswith(("http://", "https://")):
             raise EmotraceError(f"EMOTRACE_{name}_URL must begin with http:// or https://")
+    for network in settings.route_networks.replace(",", " ").split():
+        try:
+            ip_network(network, strict=False)
+        except ValueError:
+            raise EmotraceError(
+                f'EMOTRACE_ROUTE_NETWORKS holds "{network}"; give addresses or networks, such as 10.2.0.0/16'
+            ) from None
     if settings.llm_url and not settings.llm_model:
         raise EmotraceError("name the model as EMOTRACE_LLM_MODEL beside EMOTRACE_LLM_URL")
     if settings.webhook_url and not settings.webhook_secret:

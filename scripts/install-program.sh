@@ -10,8 +10,9 @@ case "$1" in
   maven) programs="mvn" apt="maven" brew="maven" conda="maven" ;;
   node) programs="npm" apt="npm" brew="node" conda="nodejs" ;;
   prometheus) programs="promtool" apt="prometheus" brew="prometheus" conda="prometheus" ;;
+  alertmanager) programs="alertmanager prometheus-alertmanager" apt="prometheus-alertmanager" brew="" conda="alertmanager" ;;
   compose) programs="docker-compose" apt="" brew="docker-compose" conda="docker-compose" ;;
-  *) echo "usage: $0 redis|valkey|browser|java|maven|node|prometheus|compose" >&2; exit 2 ;;
+  *) echo "usage: $0 redis|valkey|browser|java|maven|node|prometheus|alertmanager|compose" >&2; exit 2 ;;
 esac
 
 has() { command -v "$1" >/dev/null 2>&1; }

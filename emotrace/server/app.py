@@ -33,6 +33,7 @@ ROUTERS = (
     "edits",
     "lessons",
     "troubles",
+    "paging",
     "tenants",
     "probes",
     "fleet",

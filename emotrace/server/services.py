@@ -28,6 +28,7 @@ from emotrace.streams.log import Log, Parcel
 from emotrace.streams.packing import pack_events, pack_items
 from emotrace.streams.scopes import Scope
 from emotrace.streams.topics import STAGE_TOPICS, Topic, partition_of
+from emotrace.workers.outbox.receivers import Receivers
 from emotrace.workers.runtime.progress import Progress
 from emotrace.workers.runtime.stage import Resources
 
@@ -41,6 +42,7 @@ class Services:
         self.recalls = Recalls(self.redis, self.embedder, self.indexes, bounds, resources.language_model)
         self.progress = Progress(self.redis, log, STAGE_TOPICS, self.settings.stall_seconds)
         self.quotas = Quotas(self.settings, self.redis, self.progress.backlog)
+        self.receivers = Receivers(self.settings.route_networks)
         self.series = Series()
         self.closing = threading.Event()
 

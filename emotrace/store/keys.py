@@ -10,6 +10,7 @@ API_KEYS = "emotrace:api-keys"
 TENANTS = "emotrace:tenants"
 DEAD_LETTERS = "emotrace:dead-letters"
 WEBHOOKS = "emotrace:webhooks"
+ROUTING = "emotrace:routing"
 LLM_TASKS = "emotrace:llm-tasks"
 TALLY = "emotrace:tally"
 
@@ -65,6 +66,11 @@ class TenantKeys:
         self.statements = prefix + "statements"
         self.recalls = prefix + "recalls"
         self.recall_sizes = prefix + "recall-sizes"
+        self.standing = prefix + "standing"
+        self.deliveries = prefix + "deliveries"
+
+    def route_lease(self, route: str) -> str:
+        return f"{self._prefix}posting:{escape(route)}"
 
     def sessions_in(self, group: str) -> str:
         return f"{self.sessions}:{group}"

@@ -54,6 +54,7 @@ class Draft(_Item):
     escalated: bool = False
     # The running sums from which the arc's vectors are made; see `workers/runtime/arcs.py`.
     sums: bytes = b""
+    imported: bool = False
 
 
 class Feedback(_Item):

@@ -55,6 +55,7 @@ from emotrace.workers.detect import drafts, erasure
 from emotrace.workers.detect.past_runs import PastRuns
 from emotrace.workers.detect.spending import Spending
 from emotrace.workers.detect.teaching import Teaching, Watches, load_watches, out_of_date
+from emotrace.workers.runtime.announcing import Announcer, is_history
 from emotrace.workers.runtime.arcs import draft_of
 from emotrace.workers.runtime.stage import Effects, Entry, Resources, Stage
 
@@ -137,7 +138,7 @@ class _Batch:
         self._settings: dict[str, TenantSettings] = {}
         self._sessions: dict[_Name, _Open] = {}
         self._teaching: dict[tuple[str, str], Teaching] = {}
-        self._spending = Spending(self._tenant)
+        self._spending, self._announcer = Spending(self._tenant), Announcer(stage.redis, effects)
         self._kinds: dict[str, int] = defaultdict(int)
         self._states: dict[str, int] = defaultdict(int)
 
@@ -276,11 +277,11 @@ class _Batch:
             self._states[reading.state] += 1
             if held.states is not None:
                 held.states.append(StateNotice.of(event, reading))
-        if seen.raised or seen.cleared:
-            self._announce(entry, held, seen)
         if not seen.never_ran and (waiting := held.teaching.observe(held.name, session, event, seen.failed)):
             self._readvise(entry, (event.tenant, event.subject), waiting)
         self._spending.observe(session, event, seen)
+        if seen.raised or seen.cleared or tracker.closed:
+            self._announce(entry, held, seen)
         memories = drafts.drafts_of(session, event, seen)
         if memories or len(tracker.states) > visited or (reading and reading.state == "breakthrough"):
             self._draft(entry, held, memories)
@@ -318,10 +319,14 @@ class _Batch:
             held.changed = True
 
     def _announce(self, entry: Entry, held: _Open, seen: Observation) -> None:
-        held.alerted = True
+        session, place = held.session, (entry, held.where, held.name)
+        history = is_history(session.tracker.imported, session.account.latest or None, session.arrived)
         for raised, alerts in ((False, seen.cleared), (True, seen.raised)):
             for alert in alerts:
-                self._effects.announce(entry, held.where, held.name, alert, raised)
+                held.alerted, trouble = True, session.troubles.current
+                self._announcer.announce(*place, alert, raised=raised, history=history, trouble=trouble)
+        if session.tracker.closed:
+            self._announcer.note_end(*place, session.tracker.alerts)
 
     def _draft(self, entry: Entry, held: _Open, memories: list[Memory]) -> None:
         key = (held.where.tenant, held.where.subject)

@@ -21,6 +21,7 @@ from emotrace.streams.fetches import Bundle, Worked
 from emotrace.streams.kafka import KafkaLog
 from emotrace.streams.topics import STAGE_TOPICS, Partitions
 from emotrace.workers.detect.stage import load_calibration
+from emotrace.workers.outbox.paging import page_routes
 from emotrace.workers.outbox.reflecting import consult_model
 from emotrace.workers.outbox.webhooks import deliver_webhooks
 from emotrace.workers.remember.sharing import SharedEmbedding
@@ -95,6 +96,7 @@ async def _run(settings: Settings, stage: str, partitions: Partitions) -> None:
         webhooks = threading.Thread(target=deliver_webhooks, args=arguments, daemon=True)
         if stage == "advise":
             webhooks.start()
+            threading.Thread(target=page_routes, args=arguments, daemon=True).start()
             threading.Thread(target=resources.sweep_indexes, daemon=True).start()
         if stage in EMBEDDING:
             resources.check_embedder()

@@ -10,6 +10,7 @@ from redis import RedisError
 from emotrace.streams.embedded import READ_RECORDS, EmbeddedLog
 from emotrace.streams.log import LogGap
 from emotrace.streams.topics import STAGE_TOPICS, Topic
+from emotrace.workers.outbox.paging import page_routes
 from emotrace.workers.outbox.reflecting import consult_model
 from emotrace.workers.outbox.webhooks import deliver_webhooks
 from emotrace.workers.runtime.runner import Behind, Runner
@@ -28,7 +29,8 @@ class StageThreads:
         self._resources, self._log, self._failed = resources, log, failed
         self._threads = [threading.Thread(target=self._run, args=(n,), name=n, daemon=True) for n in STAGES]
         arguments = (resources.settings, resources.redis, resources.stopping)
-        self._threads.append(threading.Thread(target=deliver_webhooks, args=arguments, daemon=True))
+        for target in (deliver_webhooks, page_routes):
+            self._threads.append(threading.Thread(target=target, args=arguments, daemon=True))
         for thread in self._threads:
             thread.start()
         threading.Thread(target=consult_model, args=(resources, log), daemon=True).start()

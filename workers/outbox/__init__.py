@@ -1,1 +1,1 @@
-"""Whatever calls out: webhooks and the LLM tier."""
+"""Whatever calls out: alert routes, the webhook and the LLM tier."""

@@ -1,7 +1,5 @@
 """Delivering alerts to the operator's webhook. It runs beside `advise`, but waits for no model."""
 
-import hashlib
-import hmac
 import logging
 import threading
 import time
@@ -12,25 +10,30 @@ import msgspec
 from redis import Redis, RedisError
 
 from emotrace import metrics
+from emotrace.schemas.masking import mask_shared
 from emotrace.schemas.stored.items import AlertNotice
 from emotrace.settings import Settings
 from emotrace.store.backend.writes import Writes
 from emotrace.store.queues.outboxes import WEBHOOKS
+from emotrace.store.tenants import read_settings
+from emotrace.workers.outbox.posting import TIMEOUT_SECONDS, signature_headers
 
 logger = logging.getLogger(__name__)
 
-_TIMEOUT_SECONDS = 5
 _LEASE_SECONDS = 30
 _AT_ONCE = 8
 
 
 def deliver_webhooks(settings: Settings, redis: Redis, stopping: threading.Event) -> None:
     """Until `stopping`. With no webhook set, it only empties the queue."""
-    with httpx.Client(timeout=_TIMEOUT_SECONDS) as http, ThreadPoolExecutor(_AT_ONCE, "webhook") as pool:
+    with httpx.Client(timeout=TIMEOUT_SECONDS) as http, ThreadPoolExecutor(_AT_ONCE, "webhook") as pool:
         while not stopping.is_set():
             try:
                 due = WEBHOOKS.lease(redis, _LEASE_SECONDS, _AT_ONCE if settings.webhook_url else 1_000)
-                results, writes = pool.map(lambda each: _post(http, settings, each.value), due), Writes()
+                results, writes = (
+                    pool.map(lambda each: _post(http, settings, redis, each.value), due),
+                    Writes(),
+                )
                 for leased, delivered in zip(due, results, strict=True):
                     if delivered:
                         WEBHOOKS.finish(writes, leased)
@@ -44,16 +47,12 @@ def deliver_webhooks(settings: Settings, redis: Redis, stopping: threading.Event
                 stopping.wait(1)
 
 
-def _post(http: httpx.Client, settings: Settings, notice: AlertNotice) -> bool:
+def _post(http: httpx.Client, settings: Settings, redis: Redis, notice: AlertNotice) -> bool:
     if not settings.webhook_url:
         return True
-    body, stamp = msgspec.json.encode(notice), str(int(time.time()))
-    signature = hmac.new(settings.webhook_secret.encode(), f"{stamp}.".encode() + body, hashlib.sha256)
-    headers = {
-        "Content-Type": "application/json",
-        "Emotrace-Timestamp": stamp,
-        "Emotrace-Signature": f"sha256={signature.hexdigest()}",
-    }
+    evidence = mask_shared(notice.evidence, read_settings(redis, notice.tenant).mask_personal)
+    body = msgspec.json.encode(msgspec.structs.replace(notice, evidence=evidence))
+    headers = signature_headers(settings.webhook_secret, body) | {"Content-Type": "application/json"}
     try:
         with http.stream("POST", settings.webhook_url, content=body, headers=headers) as response:
             problem = "" if response.is_success else f"status {response.status_code}"

@@ -26,6 +26,7 @@ from emotrace.workers.remember import editing, retention
 from emotrace.workers.remember.labelling import label
 from emotrace.workers.remember.languages import warn_of_language
 from emotrace.workers.remember.subject import SPOKEN, Subject
+from emotrace.workers.runtime.announcing import Announcer, is_history
 from emotrace.workers.runtime.arcs import complete_arcs
 from emotrace.workers.runtime.dead_letters import purge_quoting
 from emotrace.workers.runtime.stage import Effects, Entry, Resources, Stage
@@ -100,7 +101,12 @@ class Remember(Stage):
             if not isinstance(item, Draft):
                 subject.restore(memory)
             elif alert := subject.add(memory, item.escalated, self.resources.vectorizer.fill):
-                effects.announce(entry, store.where, memory.session, alert, raised=alert.cleared is None)
+                raised, history = (
+                    alert.cleared is None,
+                    is_history(item.imported, memory.moment, entry.arrived),
+                )
+                announcer = Announcer(self.redis, effects)
+                announcer.announce(entry, store.where, memory.session, alert, raised=raised, history=history)
                 noticed = keys.tenant_keys(item.tenant).noticed
                 effects.writes.add("ZADD", noticed, entry.arrived, store.where.ref(memory.session))
         if isinstance(item, Draft):

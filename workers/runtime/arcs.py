@@ -22,7 +22,7 @@ def draft_of(where: SubjectKeys, name: str, session: SessionRecord, memories: li
     tracker = session.tracker
     arc = Arc(name, b"", b"", tracker.context, tracker.outcome, tracker.states[:], tracker.breakthroughs[:])
     sums = encode((tracker.course if tracker.reading else None, tracker.process))
-    return Draft(where.tenant, where.subject, memories, arc, tracker.escalated, sums)
+    return Draft(where.tenant, where.subject, memories, arc, tracker.escalated, sums, tracker.imported)
 
 
 def complete_arcs(drafts: Iterable[Draft]) -> None:

@@ -6,28 +6,22 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
-from typing import ClassVar, Literal
+from typing import ClassVar
 
 from msgspec import Struct
 from prometheus_client import Counter as Metric
 from redis import Redis, RedisError
 
-from emotrace import metrics
 from emotrace.errors import Unavailable
 from emotrace.models.embedder import Embedder
 from emotrace.models.llm import LanguageModel
 from emotrace.models.loading import load_embedder
 from emotrace.recall.index.cache import Indexes
 from emotrace.schemas.events import Event
-from emotrace.schemas.states import PAGING, Alert
 from emotrace.schemas.stored.items import AlertNotice, Item
-from emotrace.schemas.times import format_time
 from emotrace.settings import Settings
-from emotrace.store import keys
 from emotrace.store.backend.writes import Writes
 from emotrace.store.meta import check_embedder
-from emotrace.store.queues.outboxes import owe_webhook
-from emotrace.store.sessions import alert_id
 from emotrace.streams.log import Parcel
 from emotrace.streams.packing import NOTICES, Mark, Pack, pack_items, pack_json
 from emotrace.streams.topics import Partitions, Topic, partition_of
@@ -111,27 +105,8 @@ class Effects:
         count = self._partitions.get(topic)
         return self._notices[topic, partition % count] if count else None
 
-    def announce(
-        self, cause: Entry, where: keys.SubjectKeys, session: str, alert: Alert, raised: bool
-    ) -> None:
-        """Tell the alerts topic, the webhook and Prometheus that an alert was raised or cleared."""
-        status: Literal["raised", "cleared"] = "raised" if raised else "cleared"
-        notice = AlertNotice(
-            id=f"{alert_id(where, session, alert)}-{status}",
-            status=status,
-            tenant=where.tenant,
-            subject=where.subject,
-            session=session,
-            event=alert.event,
-            kind=alert.kind,
-            evidence=alert.evidence,
-            time=format_time(cause.arrived),
-        )
-        partition = partition_of(self._partitions["alerts"], where.tenant, where.subject)
-        self._notices["alerts", partition].append(notice)
-        if alert.kind in PAGING:
-            owe_webhook(self.writes, notice, cause.arrived)
-        self.counts[metrics.ALERTS, alert.kind] += raised
+    def publish(self, topic: Topic, key: tuple[str, ...], notice: object) -> None:
+        self._notices[topic, partition_of(self._partitions[topic], *key)].append(notice)
 
     def parcels(self, sender: Pack) -> list[Parcel]:
         parcels = []

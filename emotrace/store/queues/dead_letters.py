@@ -52,4 +52,5 @@ def purge_shelves(writes: Writes, tenant: str, subject: str, sessions: list[str]
 
 def purge_webhooks(writes: Writes, tenant: str, subject: str, sessions: list[str]) -> None:
     """Of just these sessions: on another partition, the subject may already be in use again."""
-    writes.add_many("PURGE", keys.WEBHOOKS, [keys.owner(tenant, subject, session) for session in sessions])
+    for collection in (keys.WEBHOOKS, keys.tenant_keys(tenant).standing):
+        writes.add_many("PURGE", collection, [keys.owner(tenant, subject, session) for session in sessions])
