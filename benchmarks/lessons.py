@@ -158,7 +158,10 @@ def served(client: Client, subject: str, past: Runs, live: list[Run]) -> Iterato
     for run in live:
         send("live", run)
         hits = client.recall(subject, kind="fix", session="live", k=1)["hits"]
-        yield " ".join(step for hit in hits for step in hit["steps"]), client.now(subject, "live")["advice"]
+        yield (
+            "".join(hit["text"].partition("\nWorked:")[2] for hit in hits),
+            client.now(subject, "live")["advice"],
+        )
         client.forget(subject, session="live", wait=True)
 
 

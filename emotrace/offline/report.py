@@ -1,4 +1,4 @@
-"""Analysed sessions as one HTML file, with the console's fleet and episode views."""
+"""Analysed sessions as one HTML file, with the console's views of sessions, troubles and cost."""
 
 from base64 import b64encode
 from collections.abc import Iterable, Iterator
@@ -65,13 +65,14 @@ def _summary(session: AnalysedSession, steps: list[Step]) -> dict[str, Any]:
         "session": session.name,
         "state": tracker.reading and tracker.reading.state,
         "visited": tracker.states,
-        "stuck": tracker.stuck,
+        "stuck": tracker.was_stuck,
         "events": tracker.events,
         "outcome": tracker.outcome,
         "closed": True,
         "goal": next((step.text for step in steps if step.kind == "user" and step.text), session.file),
         "context": tracker.context,
         "alerts": tracker.alerts,
+        "alerts_dropped": max(0, tracker.alerts_raised - len(tracker.alerts)),
         "taken": session.steps,
         "wasted": session.wasted,
         "arc": b64encode((trajectory(tracker) * 32_767).round().astype("<i2").tobytes()).decode(),

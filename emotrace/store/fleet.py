@@ -12,6 +12,7 @@ from redis import Redis
 from emotrace.schemas.states import Alert
 from emotrace.schemas.stored.listing import Listing, listing_of
 from emotrace.store import keys
+from emotrace.store.backend.writes import Writes
 from emotrace.store.keys import SubjectKeys
 from emotrace.store.memories import session_part
 from emotrace.store.sessions import GROUPS, decode_session
@@ -20,6 +21,14 @@ _READ_AT_ONCE = 2_000
 
 decode_alerts = msgspec.msgpack.Decoder(list[Alert]).decode
 _decode_listing = msgspec.msgpack.Decoder(Listing).decode
+
+
+def note_later_alert(writes: Writes, where: SubjectKeys, session: str, time: float) -> None:
+    writes.add("ZADD", keys.tenant_keys(where.tenant).noticed, time, where.ref(session))
+
+
+def erase_later_alerts(writes: Writes, where: SubjectKeys, sessions: Iterable[str]) -> None:
+    writes.add_many("ZREM", keys.tenant_keys(where.tenant).noticed, list(map(where.ref, sessions)))
 
 
 class FleetFilter(NamedTuple):

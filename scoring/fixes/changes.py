@@ -166,8 +166,8 @@ def _is_moved(word: str, other: str) -> bool:
 
 
 def _replaced(word: str, other: str, error: str, is_field: bool) -> list[Change]:
-    named = is_named(word, error)
     (name, _, value), (new_name, _, new_value) = word.partition("="), other.partition("=")
+    named = is_named(value if is_field else word, error)
     if is_field and name != new_name and value == new_value:
         return [Change(f"rename {name} to {new_name}", (new_name,), names_field(word, error), (name,))]
     if moved := _is_moved(word, other):

@@ -45,7 +45,8 @@ _POINTER = re.compile(
 _ASIDE = re.compile(r"(?:note|hint|help|info):", re.IGNORECASE)
 _OWN = re.compile(
     r"^(?:E +)?(?:[\w.]*Assertion\w*Error\b|assert )|^(?:--- )?FAIL(?:ED)?[: ](?!\(errors)|\(failures=\d"
-    r"|\b[1-9]\d* (?:tests? )?fail(?:ed|ing|ures?)\b|\bFailures: [1-9]|^not ok \d|\.\.\. FAIL$|\[FAIL\]",
+    r"|\b[1-9]\d* (?:tests? fail(?:ed|ing|ures?)\b|fail(?:ed|ing|ures?)\b(?!:| to | with | because))"
+    r"|\bFailures: [1-9]|^not ok \d|\.\.\. FAIL$|\[FAIL\]",
     re.MULTILINE,
 )
 # Causes that lie outside the code under test, though a test is what meets them.

@@ -10,9 +10,9 @@ ENGLISH = "english"
 # Without accents, as `words.tokens` gives them.
 _FUNCTION_WORDS = {
     "german": """aber als am an auch auf aus bei bin bis das dass dem den der des die du ein eine einem einen
-        einer er es fur habe haben hat hatte ich ihr im in ist mein meine meinem meinen meiner mich mir mit
-        nach nicht noch nur oder sich sie sind seit uber um und uns vom von vor wann war warum was welche
-        welcher wer wie wir wird wo wovor wurde zu zum zur""",
+        einer er es fur habe haben hat hatte ich ihr im in ist kein keine keinen mein meine meinem meinen
+        meiner mich mir mit nach nicht noch nur oder sich sie sind seit uber um und uns vom von vor
+        wann war warum was welche welcher wer wie wir wird wo wovor wurde zu zum zur""",
     "french": """a ai au aux avec c ce ces cette comment d dans de des du elle en est et ete etait il ils j je
         l la le les leur lui ma mais me mes moi mon ne nous ont ou par pas pour qu quand que quel quelle qui
         quoi sa se ses son sont suis sur tu un une vous y""",

@@ -57,7 +57,7 @@ def test_episode_is_reached_and_read_by_keyboard_and_follows_its_session(visit, 
     page = visit.sign_in(tenant)
     for target in (page.get_by_role("link", name="stuck", exact=True), page.get_by_role("slider")):
         expect(target).to_be_visible()
-        for _ in range(20):
+        for _ in range(30):
             page.keyboard.press("Tab")
             if target.and_(page.locator(":focus")).count():
                 break
@@ -98,7 +98,7 @@ def test_recall_shows_parts_that_add_up_and_feedback_moves_the_contexts_weights(
         recalled = tenant.recall("maya", "my job", context={"domain": "work"})
         tenant.feedback(recalled["recall_id"], [recalled["hits"][-1]["id"]], wait=True)
     page = visit.sign_in(tenant)
-    page.get_by_role("link", name="Recall").click()
+    page.get_by_role("link", name="Recall", exact=True).click()
     page.get_by_text("Filters and context").click()
     page.get_by_label("Domain").fill("work")
     page.get_by_label("Query").fill("my job")
@@ -119,7 +119,7 @@ def test_recall_shows_parts_that_add_up_and_feedback_moves_the_contexts_weights(
     page.get_by_label("Strategy").select_option("Semantic")
     visit.button("Recall").click()
     expect(hits.locator("p.memory")).to_have_text([DIARY[2]["text"]])
-    expect(hits.locator("td.name")).to_have_text(["semantic"])
+    expect(hits.locator("td.name span")).to_have_text(["semantic"])
 
 
 def test_subject_shows_mood_links_and_contradictions_and_erases_only_when_confirmed(visit, tenant):
@@ -132,6 +132,7 @@ def test_subject_shows_mood_links_and_contradictions_and_erases_only_when_confir
     expect(visit.card("Selected memory").locator(".links")).to_contain_text("I love")
 
     visit.button("Erase memory").click()
+    expect(page.get_by_role("dialog")).to_contain_text("1 note")
     page.keyboard.press("Escape")
     assert tenant.subject("maya")["memories"] == 3
     visit.button("Erase memory").click()
@@ -156,6 +157,8 @@ def test_wrong_key_is_asked_for_again_and_a_refusal_names_the_role(visit, tenant
     visit.button("Erase session").click()
     visit.button("Erase").click()
     expect(page.get_by_role("alert")).to_contain_text("role admin, not read")
+    expect(page.get_by_role("alert")).to_contain_text("--role admin")
+    expect(page.get_by_role("banner")).to_contain_text(f"{tenant.name} · read")
     visit.give_key(tenant.key)
     expect(page.get_by_role("dialog")).to_have_count(0)
     assert tenant.episode("agent", "smooth")["events"] == 3, "a change of key must be confirmed again"
@@ -181,6 +184,9 @@ def test_markup_stays_text_and_fits_a_narrow_dark_screen_in_every_view(visit, te
         ("fleet", {}, ".fleet"),
         ("episode", {"subject": name, "session": name}, ".steps"),
         ("recall", {"subject": name, "query": name}, ".hits"),
+        ("troubles", {}, ".troubles"),
+        ("cost", {}, "[aria-label=Subjects] table"),
+        ("lessons", {}, ".heading"),
         ("subjects", {}, ".subjects"),
         ("subject", {"subject": name}, ".memories"),
     ]

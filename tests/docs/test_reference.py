@@ -47,7 +47,9 @@ def test_set_up_uses_real_commands_and_flags(cli, page):
 
 @each_page
 def test_no_code_escapes_the_tests_under_another_label(page):
-    aliases = blocks(page, "py", "python3", "pycon", "bash", "shell", "zsh")
+    # `tests/frameworks` runs the lines of this page, each framework's in an environment of its own.
+    labels = [] if page.name == "tracing.md" else ["py"]
+    aliases = blocks(page, *labels, "python3", "pycon", "bash", "shell", "zsh")
     idle = [block for block in blocks(page, "console") if not block.commands]
     assert aliases + idle == [], "label it python, console (with `$ `) or sh"
 

@@ -42,9 +42,9 @@ def test_steps_and_now_do_not_wait_for_embedding(start, monkeypatch):
             run = client.session("agent", "another")
             run.tool("sql", GUESS, ERROR)
             assert run.now(catch_up=3600)["state"]
-            notes = session("import", *[note(f"Note {n}") for n in range(60)], subject="other")
+            notes = session("import", *[note(f"Note {n}") for n in range(90)], subject="other")
             client.send(notes)
-            eventually(lambda: client.episode("other", "import")["events"] == 60)
+            eventually(lambda: client.episode("other", "import")["events"] == 90)
             with pytest.raises(EmotraceError, match="429"):
                 client.send(notes, patience=0)
             assert client.step(FAILURE)["current"]
@@ -55,11 +55,11 @@ def test_steps_and_now_do_not_wait_for_embedding(start, monkeypatch):
 @pytest.mark.parametrize(
     ("body", "status", "cause"),
     [
-        ("{", 400, "not valid JSON"),
+        ("{", 422, "not valid JSON"),
         ("[]", 422, "no event"),
         (json.dumps(FAILURE | {"session": None}), 422, '"session" is missing'),
         (json.dumps([FAILURE, FAILURE | {"session": "other"}]), 422, "one subject and session"),
-        (json.dumps([{}] * 1001), 413, "/v1/events"),
+        (json.dumps([{}] * 1001), 413, "over 1,000 events"),
     ],
     ids=range(5),
 )

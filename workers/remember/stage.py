@@ -15,6 +15,7 @@ from emotrace.schemas.stored.runtime import Task
 from emotrace.scoring.affect.window import Window
 from emotrace.scoring.fixes import mining
 from emotrace.store import keys
+from emotrace.store.fleet import erase_later_alerts, note_later_alert
 from emotrace.store.keys import subject_keys
 from emotrace.store.memories import SubjectMemories, decode_arc, decode_memory
 from emotrace.store.queues.dead_letters import purge_shelves, purge_webhooks
@@ -107,8 +108,7 @@ class Remember(Stage):
                 )
                 announcer = Announcer(self.redis, effects)
                 announcer.announce(entry, store.where, memory.session, alert, raised=raised, history=history)
-                noticed = keys.tenant_keys(item.tenant).noticed
-                effects.writes.add("ZADD", noticed, entry.arrived, store.where.ref(memory.session))
+                note_later_alert(effects.writes, store.where, memory.session, entry.arrived)
         if isinstance(item, Draft):
             store.put_arc(item.arc)
             if item.arc.outcome == "failure":
@@ -147,8 +147,7 @@ class Remember(Stage):
         erased = editing.erase_derived(store, sessions, "") + store.remove(store.session_ids(sessions))
         for session in sessions:
             store.remove_arc(session)
-        refs = [store.where.ref(session) for session in sessions]
-        effects.writes.add_many("ZREM", keys.tenant_keys(order.tenant).noticed, refs)
+        erase_later_alerts(effects.writes, store.where, sessions)
         owners = {keys.digest(session) for session in sessions}
         for name in store.part_names():
             if name.partition(":")[0] in owners:

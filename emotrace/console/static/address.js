@@ -15,7 +15,24 @@ export function here() {
 /** Note a change within the view, without drawing it anew. */
 export function keep(changes) {
   const { view, params } = here();
-  history.replaceState(null, "", link(view, { ...params, ...changes }));
+  history.replaceState(history.state, "", link(view, { ...params, ...changes }));
+  noteVisit();
+}
+
+// Each view's latest address.
+const visited = {};
+
+/** A view's address with the filters that it last had. */
+export const back = (view) => visited[view] ?? link(view);
+
+/** The tab's history holds them too, so they outlast a reload. */
+export function noteVisit() {
+  Object.assign(visited, {
+    ...history.state?.visited,
+    ...visited,
+    [here().view]: location.hash || link("fleet"),
+  });
+  history.replaceState({ ...history.state, visited }, "");
 }
 
 /** Draw the view anew. */

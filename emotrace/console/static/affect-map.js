@@ -27,7 +27,7 @@ export function affectMap(memories, select) {
       { cx: at(memory)[0], cy: at(memory)[1], r, onclick: () => select(memory.id) },
       rest,
     );
-  const radius = ({ vividness }) => 2.5 + 7 * vividness;
+  const radius = ({ vividness = 0.3 }) => 2.5 + 7 * vividness;
   const stride = Math.ceil(placed.length / MOST_DOTS);
   const dots = placed
     .filter((_, i) => i % stride === 0)

@@ -1,10 +1,11 @@
 // An episode: its arc, the cause of each state, its alerts and advice, and episodes with a similar arc.
 
-import { keep, link, reload } from "./address.js";
+import { back, keep, link, reload } from "./address.js";
+import { advicePanel } from "./advice.js";
 import { arc } from "./arc.js";
 import { h, redraw } from "./dom.js";
 import { eraseButton } from "./erase.js";
-import { count, counted, fixed, moment, title } from "./format.js";
+import { amounts, count, counted, fixed, moment, title } from "./format.js";
 import { live } from "./live.js";
 import { badge, ending, glyph, groupOf } from "./states.js";
 import { readout, stepTable, timeline } from "./steps.js";
@@ -16,12 +17,16 @@ export async function episode({ source, params, signal }) {
   const { subject, session } = params;
   let record = subject && session ? await source.episode(subject, session) : { events: 0 };
   if (!record.events) {
-    const back = h("a", { href: link("fleet") }, "Go to the fleet");
-    return empty("No such session", ["It has sent no events, or it was erased. ", back], "h1");
+    const way = h("a", { href: back("fleet") }, "Go to the fleet");
+    return empty("No such session", ["It has sent no events, or it was erased. ", way], "h1");
   }
   const [top, list, side] = [h("div.view"), h("div"), h("div.view")];
+  const [expanded, similar, advice] = [new Set(), h("div"), source.live && advicePanel()];
+  const spending = () => source.live && source.cost({ subject, session });
+  let spent = await spending();
   // Until the reader picks a step, a running session's selection follows its latest.
-  let picked = Number(params.step) || null;
+  let picked =
+    Number(params.step) || timeline(record).steps.find(({ event }) => event === params.event)?.number;
 
   function draw() {
     const { steps, alerts } = timeline(record);
@@ -30,8 +35,8 @@ export async function episode({ source, params, signal }) {
 
     function show(index) {
       chart.point(index);
-      redraw(chosen, readout(steps[index]));
-      redraw(list, stepTable(steps, alerts, index, select));
+      redraw(chosen, readout(steps[index], expanded));
+      redraw(list, stepTable(steps, alerts, index, select, expanded));
     }
 
     function select(index) {
@@ -46,61 +51,71 @@ export async function episode({ source, params, signal }) {
     const drawn = record.states.length
       ? [chart.element, chosen]
       : empty("No states", "The emotional space is off for this tenant.");
-    redraw(top, summary(record), card("Arc", record.states.length > 0 && hint, drawn));
+    redraw(top, summary(record, spent), card("Arc", record.states.length > 0 && hint, drawn));
     redraw(
       side,
-      card("Alerts", null, alertList(alerts, steps, select)),
-      source.live && card("Advice", null, advice(record)),
+      card("Alerts", null, alertList(alerts, record.alerts_dropped, steps, select)),
+      record.troubles?.length > 0 && card("Troubles", null, troubleList(record)),
     );
+    if (advice) advice.update(record, steps);
   }
 
   async function refresh() {
-    const fresh = await source.episode(subject, session);
-    const stamp = ({ events, closed, alerts, advice }) => JSON.stringify([events, closed, alerts, advice]);
-    if (signal.aborted || stamp(fresh) === stamp(record)) return;
+    const stamp = (each) => JSON.stringify([each.events, each.closed, each.alerts, each.advice, each.offers]);
+    if (stamp(await source.episode(subject, session, 1)) === stamp(record)) return;
+    const [fresh, cost, others] = await Promise.all([
+      source.episode(subject, session),
+      spending(),
+      compare(),
+    ]);
+    if (signal.aborted) return;
     if (!fresh.events) return reload();
-    record = fresh;
+    [record, spent] = [fresh, cost];
     draw();
+    redraw(similar, others);
+  }
+
+  async function compare() {
+    return similarList(await source.similar(subject, session, SIMILAR));
   }
 
   draw();
   const owner = h("a.text", { href: link(source.live ? "subject" : "fleet", { subject }) }, subject);
-  const actions = source.live && [
-    !record.closed && live(signal, refresh),
-    eraseButton(source, subject, { session }),
-  ];
-  const similar = card(
-    "Similar arcs",
-    null,
-    later(async () => similarList(await source.similar(subject, session, SIMILAR))),
-  );
+  const actions = source.live && [live(signal, refresh), eraseButton(source, subject, { session })];
+  redraw(similar, later(compare));
   return h(
     "div.view",
     heading({
       name: session,
-      above: [h("a", { href: link("fleet") }, "Fleet"), " / ", owner],
+      above: [h("a", { href: back("fleet") }, "Fleet"), " / ", owner],
       below: record.goal,
       actions,
     }),
     top,
-    h("div.columns", card("Steps", null, list), h("div.view.urgent", side, similar)),
+    h(
+      "div.columns",
+      card("Steps", null, list),
+      h("div.view.urgent", advice?.element, side, card("Similar arcs", null, similar)),
+    ),
   );
 }
 
-function summary(record) {
+function summary(record, spent) {
   const { task_type, domain, complexity } = record.context;
   return facts({
     State: badge(groupOf(record)),
     Outcome: ending(record),
     Events: count(record.events),
     "Failed calls": count(record.steps.filter(({ failed }) => failed).length),
-    Alerts: count(record.alerts.length),
+    Alerts: count(record.alerts.length + (record.alerts_dropped ?? 0)),
+    Spent: spent && amounts(spent.total).join(" · "),
+    Wasted: spent?.wasted?.steps > 0 && amounts(spent.wasted).join(" · "),
     Context: [task_type, domain, complexity].filter(Boolean).join(" · "),
     Updated: record.updated && moment(record.updated),
   });
 }
 
-function alertList(alerts, steps, select) {
+function alertList(alerts, dropped, steps, select) {
   if (!alerts.length) return h("p.note", "None was raised.");
   const jump = (index, key) =>
     h("button.link", { "data-key": key, onclick: () => select(index) }, `step ${count(steps[index].number)}`);
@@ -112,21 +127,21 @@ function alertList(alerts, steps, select) {
       h("p.text", evidence),
     );
   };
-  return h("ul.items.alerts", alerts.map(item));
+  return [
+    dropped > 0 &&
+      h("p.note", `${counted(dropped, "more alert was", "more alerts were")} raised, and not kept.`),
+    h("ul.items.alerts", alerts.map(item)),
+  ];
 }
 
-function advice({ advice, subject, session, stuck, closed }) {
-  if (advice) return h("pre.advice.text", { tabindex: 0 }, advice);
-  const why =
-    stuck && !closed
-      ? "No past fix matches its trouble."
-      : "Advice is given while a running session is stuck.";
-  return h(
-    "p.note",
-    why,
-    " ",
-    h("a", { href: link("recall", { subject, session, kind: "fix" }) }, "Recall fixes for it"),
-  );
+function troubleList({ subject, troubles }) {
+  const item = ({ signature, error, failures, repaired, over }) =>
+    h(
+      "li",
+      h("a.code.text", { href: link("trouble", { signature, subject }), "data-key": signature }, error),
+      details(failures > 0 && counted(failures, "failure"), repaired ? "repaired" : over && "over"),
+    );
+  return h("ul.items.alerts", troubles.map(item));
 }
 
 function similarList(episodes) {

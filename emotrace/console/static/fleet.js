@@ -1,49 +1,54 @@
-// The fleet: sessions by state, stuck ones first.
+// The fleet: sessions that need attention, then the rest by state.
 
-import { keep, link } from "./address.js";
+import { link } from "./address.js";
+import { connecting } from "./connect.js";
 import { h, redraw } from "./dom.js";
-import { ago, count, counted, percent, sum } from "./format.js";
+import { filtered, searchBox, selectBox } from "./filters.js";
+import { ago, count, counted, percent, sum, title } from "./format.js";
 import { live } from "./live.js";
-import { failure } from "./problems.js";
-import { GROUPS, badge, ending, glyph, groupOf, nameOf, sparkline } from "./states.js";
+import { overview } from "./overview.js";
+import { ALERT_KINDS, GROUPS, badge, ending, glyph, groupOf, nameOf, sparkline } from "./states.js";
 import { cells, empty, heading, pager, table } from "./widgets.js";
 
 const PAGE = 25;
-const TYPING_MS = 200;
+const OUTCOMES = {
+  "": "Any outcome",
+  success: "Success",
+  failure: "Failure",
+  unknown: "Unknown",
+  none: "No outcome",
+};
+const ALERTS = {
+  "": "With or without alerts",
+  standing: "Needs attention",
+  any: "Had an alert",
+  none: "Had no alert",
+  ...Object.fromEntries(ALERT_KINDS.map((kind) => [kind, `Alert: ${title(kind).toLowerCase()}`])),
+};
 
 export async function fleet({ source, params, signal }) {
-  const { subject, name, running } = params;
+  const { subject, name, text, running, outcome, alert, offset } = params;
   const group = GROUPS.find((each) => each === params.group);
-  const filters = {
-    group,
-    subject,
-    name,
-    running,
-    offset: Math.max(0, Math.floor(params.offset / PAGE) * PAGE || 0),
-  };
-  const [tiles, list] = [h("div.tiles", { role: "group", "aria-label": "Sessions by state" }), h("div")];
+  const filters = { group, subject, name, text, running, outcome, alert, offset };
+  const tiles = h("div.tiles", { role: "group", "aria-label": "Sessions by state" });
   const tally = h("h2", { "aria-live": "polite" });
-  let [asked, drawn] = [0, ""];
+  const [answers, welcome] = [
+    source.live && !subject && overview(source),
+    h("div", { hidden: true }, source.live && connecting()),
+  ];
 
-  async function refresh() {
-    const turn = ++asked;
-    const { counts, sessions } = await source.fleet({ ...filters, limit: PAGE });
-    if (turn !== asked) return;
-    const total = filters.group ? counts[filters.group] : sum(Object.values(counts));
-    if (filters.offset >= total && filters.offset) {
-      filters.offset = Math.max(0, Math.ceil(total / PAGE) - 1) * PAGE;
-      return refresh();
-    }
-    // Drawing the same again would only drop the reader's selection of text.
-    const content = JSON.stringify([
-      filters,
-      counts,
-      sessions,
-      sessions.map((each) => each.updated && ago(each.updated)),
-    ]);
-    if (content === drawn) return;
-    drawn = content;
-    const choose = (group) => change({ group: group === filters.group ? null : group });
+  async function load() {
+    const page = await source.fleet({ ...filters, limit: PAGE });
+    const total = filters.group ? page.counts[filters.group] : sum(Object.values(page.counts));
+    return { ...page, total, ages: page.sessions.map((each) => each.updated && ago(each.updated)) };
+  }
+
+  function draw({ counts, sessions, standing, total }) {
+    const narrowed = Object.values(filters).some(Boolean);
+    const isNew = source.live && !total && !narrowed;
+    [welcome.hidden, content.hidden] = [!isNew, isNew];
+    if (answers && !isNew) answers.update(narrowed ? null : standing);
+    const choose = (group) => list.change({ group: group === filters.group ? null : group });
     redraw(
       tiles,
       GROUPS.map(
@@ -54,37 +59,33 @@ export async function fleet({ source, params, signal }) {
       total,
       filters.group ? `${nameOf(filters.group).toLowerCase()} session` : "session",
     );
-    redraw(
-      list,
-      total ? rows(sessions, source.live) : nothing(filters, source.live),
-      pager(filters.offset, PAGE, total, (offset) => change({ offset })),
-    );
+    const nothing = narrowed
+      ? empty("No sessions match", "Clear a filter to see more.")
+      : empty("No sessions", "The files held no events.");
+    return [
+      total ? rows(sessions, source.live) : !isNew && nothing,
+      pager(filters.offset ?? 0, PAGE, total, (offset) => list.change({ offset })),
+    ];
   }
 
-  async function change(changes) {
-    if (signal.aborted) return;
-    Object.assign(filters, { offset: 0 }, changes);
-    keep({ ...filters, offset: filters.offset || null });
-    await refresh().catch((error) => {
-      drawn = "";
-      redraw(
-        list,
-        failure(error, () => change(changes)),
-      );
-    });
-  }
-
-  await refresh();
+  const list = filtered(signal, filters, PAGE, load, draw);
+  const content = h(
+    "div.view",
+    answers?.element,
+    tiles,
+    h("section.card", h("header", tally, controls(list, source.live)), list.element),
+  );
+  await list.refresh();
   return h(
     "div.view",
     heading({
       name: subject ? `Sessions of ${subject}` : "Fleet",
       above: subject && h("a", { href: link("fleet") }, "Fleet"),
-      below: source.about?.(subject) ?? "Every session by its present state, stuck ones first.",
-      actions: source.live && live(signal, refresh),
+      below: source.about?.(subject) ?? "Sessions that need attention come first, then the rest by state.",
+      actions: source.live && live(signal, list.refresh),
     }),
-    tiles,
-    h("section.card", h("header", tally, controls(filters, change, source.live)), list),
+    welcome,
+    content,
   );
 }
 
@@ -99,30 +100,15 @@ function tile(group, counts, chosen, choose) {
   );
 }
 
-function controls(filters, change, isLive) {
-  let typing;
-  const oninput = ({ target }) => {
-    clearTimeout(typing);
-    typing = setTimeout(() => change({ name: target.value.trim() }), TYPING_MS);
-  };
-  const onchange = ({ target }) => change({ running: target.checked || null });
-  const label = "Find a session or subject";
+function controls(list, isLive) {
+  const onchange = ({ target }) => list.change({ running: target.checked || null });
+  const running = h("input", { type: "checkbox", checked: Boolean(list.filters.running), onchange });
   return h(
     "div.aside",
-    isLive &&
-      h(
-        "label.check",
-        h("input", { type: "checkbox", checked: Boolean(filters.running), onchange }),
-        "Running only",
-      ),
-    h("input", {
-      type: "search",
-      value: filters.name,
-      maxlength: 512,
-      placeholder: label,
-      "aria-label": label,
-      oninput,
-    }),
+    isLive && h("label.check", running, "Running only"),
+    selectBox(list, "alert", "Alert", ALERTS),
+    selectBox(list, "outcome", "Outcome", OUTCOMES),
+    searchBox(list, "text", "Find a name, goal or error"),
   );
 }
 
@@ -145,14 +131,16 @@ function rows(sessions, isLive) {
 
 function row(each, isLive) {
   const href = link("episode", { subject: each.subject, session: each.session });
-  const alert = each.alerts.findLast(({ kind, cleared }) => kind === "stuck" && !cleared);
+  const alert = each.alerts.findLast(({ cleared }) => !cleared);
   const name = [
     h("p.line", h("a.text", { href, "data-key": href }, each.session), h("span.muted.text", each.subject)),
-    h("p.line.muted.text", { title: alert?.evidence ?? each.goal }, alert?.evidence ?? each.goal),
+    alert
+      ? h("p.muted.text", h(`b.${each.standing ? "failure" : ""}`, `${title(alert.kind)}: `), alert.evidence)
+      : h("p.line.muted.text", { title: each.goal }, each.goal),
   ];
   const last = isLive ? ago(each.updated) : count(each.wasted);
   return h(
-    "tr",
+    `tr.${each.standing ? "standing" : ""}`,
     cells({
       state: badge(groupOf(each)),
       name,
@@ -162,13 +150,4 @@ function row(each, isLive) {
       last,
     }),
   );
-}
-
-function nothing({ group, subject, name, running }, isLive) {
-  if (group || subject || name || running) return empty("No sessions match", "Clear a filter to see more.");
-  if (!isLive) return empty("No sessions", "The files held no events.");
-  return empty("No sessions yet", [
-    "They appear here as their events arrive. To load traces that you already have:",
-    h("code.command", "emotrace ingest runs.jsonl"),
-  ]);
 }

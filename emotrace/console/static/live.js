@@ -7,6 +7,8 @@ const PAUSE_MS = 2000;
 // A slow answer is asked for less often, so that an open tab takes little of the server's time.
 const PAUSES_PER_WAIT = 10;
 const LONGEST_PAUSE_MS = 30_000;
+// An answer that takes longer than this is shown as missing.
+const PATIENCE_MS = 5000;
 
 /** Call `refresh` until `signal` aborts. Returns the button that shows how that goes, and pauses it. */
 export function live(signal, refresh) {
@@ -21,6 +23,10 @@ export function live(signal, refresh) {
   async function tick() {
     if (signal.aborted) return;
     const began = performance.now();
+    const overdue = setTimeout(() => {
+      failing = true;
+      label();
+    }, PATIENCE_MS);
     try {
       if (!paused && !document.hidden) {
         await refresh();
@@ -30,9 +36,10 @@ export function live(signal, refresh) {
       failing = true;
       if (!signal.aborted && [401, 403].includes(error.status)) reload();
     }
+    clearTimeout(overdue);
     label();
     const earned = Math.min(LONGEST_PAUSE_MS, PAUSES_PER_WAIT * (performance.now() - began));
-    setTimeout(tick, Math.max(PAUSE_MS, earned));
+    setTimeout(tick, Math.max(PAUSE_MS, failing ? 0 : earned));
   }
 
   button.addEventListener("click", () => {

@@ -1,40 +1,32 @@
 // A subject's memories: a list to search and sort, and one memory in full with its links.
 
-import { h, redraw } from "./dom.js";
+import { reload } from "./address.js";
+import { dialogButton } from "./dialog.js";
+import { h } from "./dom.js";
+import { filtered, searchBox, selectBox } from "./filters.js";
 import { count, counted, fixed, signed, title } from "./format.js";
 import { origin } from "./hits.js";
 import { AXES } from "./mood.js";
-import { cells, choice, details, empty, facts, meter, pager, table } from "./widgets.js";
+import { cells, details, empty, facts, field, meter, pager, table } from "./widgets.js";
 
 const PAGE = 10;
 const MOST_LINKS = 8;
-const ORDERS = { vivid: "Most vivid", newest: "Newest", oldest: "Oldest", linked: "Most linked" };
+const ORDERS = { "": "Most vivid", newest: "Newest", oldest: "Oldest", linked: "Most linked" };
+const KINDS = {
+  "": "Any kind",
+  message: "Messages",
+  note: "Notes",
+  fact: "Facts",
+  fix: "Fixes",
+  episode: "Episodes",
+};
+const EDITABLE = ["message", "note", "fact"];
 
-/** For each memory's id, its links in both directions, the strongest first. */
-export function linksOf(memories) {
-  const byId = new Map(memories.map((memory) => [memory.id, memory]));
-  const links = new Map(memories.map(({ id }) => [id, []]));
-  for (const memory of memories) {
-    for (const { kind, strength, memory: id } of memory.links.filter((each) => byId.has(each.memory))) {
-      links.get(memory.id).push({ kind, strength, other: byId.get(id) });
-      links.get(id).push({ kind, strength, other: memory });
-    }
-  }
-  for (const list of links.values()) list.sort((a, b) => b.strength - a.strength);
-  return links;
-}
-
-/** `memories` are oldest first. `point` marks the selected one. */
-export function memoryList(subject, memories, links, select) {
-  const element = h("div");
-  const search = h("input", {
-    type: "search",
-    placeholder: "Find text",
-    "aria-label": "Find text",
-    oninput: () => draw(0),
-  });
-  const order = choice({ "aria-label": "Order", onchange: () => draw(0) }, ORDERS);
-  let [offset, selected] = [0, null];
+/** `point` marks the selected one. */
+export function memoryList({ source, params, signal }, select) {
+  const { subject, text, kind, order, offset } = params;
+  const filters = { text, kind, order, offset };
+  let selected = params.memory;
 
   function row(memory) {
     const open = h(
@@ -43,40 +35,48 @@ export function memoryList(subject, memories, links, select) {
       h("span", memory.text),
     );
     const vivid = [h("span.figure", fixed(memory.vividness)), meter(memory.vividness)];
-    const contents = {
-      name: [origin(subject, memory), open],
-      vivid,
-      links: count(links.get(memory.id).length),
-    };
+    const contents = { name: [origin(subject, memory), open], vivid, links: count(memory.linked) };
     return h("tr", { "aria-current": memory.id === selected ? "true" : null }, cells(contents));
   }
 
-  function draw(from) {
-    offset = from;
-    const found = memories.filter(({ text }) => text.toLowerCase().includes(search.value.toLowerCase()));
-    const measure = { vivid: ({ vividness }) => vividness, linked: ({ id }) => links.get(id).length }[
-      order.value
-    ];
-    if (order.value !== "oldest") found.reverse();
-    if (measure) found.sort((a, b) => measure(b) - measure(a));
-    const rows = found.slice(offset, offset + PAGE).map(row);
-    const columns = { name: "Memory", vivid: "Vividness", links: "Links" };
-    const none = empty("No memory holds that text", "Recall searches by meaning as well.");
-    redraw(
-      element,
-      rows.length ? table("memories", columns, rows) : none,
-      pager(offset, PAGE, found.length, draw),
-    );
-  }
+  const load = () =>
+    source.searchMemories(subject, { ...filters, order: filters.order || "vivid", limit: PAGE });
+  const list = filtered(signal, filters, PAGE, load, ({ memories, total }) => [
+    total
+      ? table("memories", { name: "Memory", vivid: "Vividness", links: "Links" }, memories.map(row))
+      : empty("No memory holds that text", "Recall searches by meaning as well."),
+    pager(filters.offset ?? 0, PAGE, total, (offset) => list.change({ offset })),
+  ]);
 
   function point(id) {
     selected = id;
-    draw(offset);
+    for (const button of list.element.querySelectorAll("button.memory"))
+      button.closest("tr").ariaCurrent = button.dataset.key === id ? "true" : null;
   }
-  return { element, controls: [search, order], point };
+  const controls = [
+    searchBox(list, "text", "Find text"),
+    selectBox(list, "kind", "Kind", KINDS),
+    selectBox(list, "order", "Order", ORDERS),
+  ];
+  return { ...list, controls, point };
 }
 
-export function memoryDetail(subject, memory, links, select) {
+export function correctButton(source, subject, { id, kind, text }) {
+  return (
+    EDITABLE.includes(kind) &&
+    dialogButton("button", "Correct", () => ({
+      name: "Correct this memory",
+      body: [
+        h("p.muted", "Recall will use the new text. The old one is kept as a revision, until it is erased."),
+        field("Text", h("textarea", { name: "text", required: true, rows: 6, autofocus: true }, text)),
+      ],
+      submit: (values) => source.correct(subject, id, values.text),
+      done: reload,
+    }))
+  );
+}
+
+export function memoryDetail(subject, memory, select) {
   const affect = AXES.filter((axis) => memory.affect?.[axis] != null).map((axis) => [
     title(axis),
     signed(memory.affect[axis]),
@@ -99,10 +99,10 @@ export function memoryDetail(subject, memory, links, select) {
     }),
     h(
       "h3",
-      links.length > MOST_LINKS
-        ? `The strongest ${MOST_LINKS} of ${count(links.length)} links`
-        : counted(links.length, "link"),
+      memory.linked > MOST_LINKS
+        ? `The strongest ${MOST_LINKS} of ${count(memory.linked)} links`
+        : counted(memory.linked, "link"),
     ),
-    h("ul.links", links.slice(0, MOST_LINKS).map(tie)),
+    h("ul.links", memory.ties.slice(0, MOST_LINKS).map(tie)),
   );
 }

@@ -7,8 +7,8 @@ import { readKey, writeKey } from "./key.js";
 
 const ROLES = {
   read: "sees every view",
-  write: "sends feedback",
-  admin: "does all that, and erases",
+  write: "sends feedback, and edits lessons and memories",
+  admin: "does all that, erases, and changes settings and routes",
 };
 
 /** `retry` is called once there may be a way on; `heading` is the tag of the title. */
@@ -23,7 +23,13 @@ export function failure(error, retry, heading = "h3") {
   }
   if (error.status === 403 && readKey()) {
     const roles = Object.entries(ROLES).map(([role, may]) => [h("dt", role), h("dd", may)]);
-    return panel("This key may not do that", h("p", sentence(error)), h("dl.roles", roles), keyForm(retry));
+    const needed = /role admin/.test(error.message) ? ["admin"] : ["read", "write"];
+    return panel(
+      "This key may not do that",
+      h("p", sentence(error)),
+      h("dl.roles", roles),
+      keyForm(retry, needed),
+    );
   }
   const name = error.status === 0 ? "The server does not answer" : "That did not work";
   return panel(
@@ -45,7 +51,7 @@ function sentence({ message }) {
   return /^[a-z]+ /.test(message) ? `${title(message[0])}${message.slice(1)}.` : message;
 }
 
-function keyForm(retry) {
+function keyForm(retry, roles = ["read"]) {
   const input = h("input", {
     type: "password",
     required: true,
@@ -65,9 +71,11 @@ function keyForm(retry) {
     h("form.row", { onsubmit }, input, h("button.primary", "Use key")),
     h(
       "p.small.muted",
-      "It is kept until this tab closes. ",
-      h("code", "emotrace keys create"),
-      " makes one.",
+      "It is kept until this tab closes. Whoever runs the server makes one there, with ",
+      h(
+        "code.text",
+        `emotrace keys create --tenant TENANT ${roles.map((role) => `--role ${role}`).join(" ")}`,
+      ),
     ),
   ];
 }

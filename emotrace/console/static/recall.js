@@ -21,9 +21,10 @@ export async function recall({ source, params }) {
 
   async function results() {
     const answer = await source.recall(requestOf(params));
+    panel.follow(answer);
     if (!answer.hits.length)
       return empty("Nothing was recalled", "The subject has no memory of this kind that passes the filters.");
-    const list = hitList(params.subject, answer);
+    const list = hitList(params.subject, answer, weights.signals);
     const fixed = params.kind === "fix" && (params.strategy ?? "auto") === "auto";
     const remark = fixed && h("p.note", "Fixes have weights of their own, which feedback does not move.");
     return [remark, list, feedbackBar(list, (useful) => teach(answer.recall_id, useful))];

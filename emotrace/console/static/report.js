@@ -1,10 +1,12 @@
 // The console in a report: the same views, on the sessions that the page itself holds.
 
+import { cost } from "./cost.js";
 import { episode } from "./episode.js";
 import { fleet } from "./fleet.js";
 import { count, sum } from "./format.js";
 import { start } from "./shell.js";
 import { GROUPS, RECENT, groupOf } from "./states.js";
+import { trouble, troubles } from "./troubles.js";
 
 const rank = (session) => GROUPS.indexOf(groupOf(session));
 // Each session is two lines of JSON: its summary, then its steps.
@@ -13,6 +15,8 @@ const sessions = Array.from({ length: lines.length >> 1 }, (_, i) =>
   Object.assign(JSON.parse(lines[2 * i]), { stepsLine: lines[2 * i + 1] }),
 );
 sessions.sort((a, b) => rank(a) - rank(b) || b.wasted - a.wasted);
+
+const findings = JSON.parse(document.getElementById("troubles").textContent);
 
 const find = (subject, session) =>
   sessions.find((each) => each.subject === subject && each.session === session);
@@ -38,19 +42,42 @@ function trajectoryOf(session) {
   return session.trajectory;
 }
 
+function holds(texts, words) {
+  const all = texts.join("\n").toLowerCase();
+  return words
+    .toLowerCase()
+    .split(/\s+/)
+    .every((word) => all.includes(word));
+}
+
+function hasAlert({ alerts }, wanted) {
+  if (wanted === "none") return !alerts.length;
+  return alerts.some(({ kind, cleared }) => [kind, "any", !cleared && "standing"].includes(wanted));
+}
+
 const source = {
   live: false,
 
   about(subject) {
     const total = (name) => count(sum(of(subject).map((each) => each[name])));
-    return `${total("wasted")} of ${total("taken")} steps were wasted: taken under a stuck alert.`;
+    const stuck = `${total("stuck")} of ${count(of(subject).length)} sessions got stuck.`;
+    return `${stuck} ${total("wasted")} of ${total("taken")} steps were wasted: taken under a stuck alert.`;
   },
 
-  async fleet({ group, subject, name = "", offset, limit }) {
-    const named = (each) => `${each.subject}/${each.session}`.toLowerCase().includes(name.toLowerCase());
-    const found = of(subject).filter(named);
+  async fleet({ group, subject, name, text, outcome, alert, offset, limit }) {
+    const said = (each) => [
+      `${each.subject}/${each.session}`,
+      each.goal,
+      ...each.alerts.map(({ evidence }) => evidence),
+    ];
+    const found = of(subject).filter(
+      (each) =>
+        holds(said(each), `${name ?? ""} ${text ?? ""}`) &&
+        (!outcome || outcome === (each.outcome ?? "none")) &&
+        (!alert || hasAlert(each, alert)),
+    );
     const within = (group) => found.filter((each) => groupOf(each) === group);
-    const page = (group ? within(group) : found).slice(offset, offset + limit);
+    const page = (group ? within(group) : found).slice(offset ?? 0, (offset ?? 0) + limit);
     return {
       counts: Object.fromEntries(GROUPS.map((group) => [group, within(group).length])),
       sessions: page.map((each) => ({
@@ -60,6 +87,27 @@ const source = {
           .map(({ state }) => state),
       })),
     };
+  },
+
+  cost: async () => findings.cost,
+
+  async troubles({ q, kind, offset, limit }) {
+    const found = findings.troubles.filter(
+      (each) => holds([each.error, each.call], q ?? "") && (!kind || kind === each.kind),
+    );
+    const page = found.slice(offset ?? 0, (offset ?? 0) + limit);
+    return {
+      ...findings,
+      troubles: page,
+      total: found.length,
+      left_out: findings.total - findings.troubles.length,
+    };
+  },
+
+  async trouble(signature) {
+    const found = findings.troubles.find((each) => each.signature === signature);
+    if (!found) throw new Error("The report does not hold this trouble.");
+    return { ...found, period: findings.period };
   },
 
   async episode(subject, session) {
@@ -79,4 +127,8 @@ const source = {
   },
 };
 
-start(source, { fleet, episode }, { Report: ["fleet", "episode"] });
+start(
+  source,
+  { fleet, episode, troubles, trouble, cost },
+  { Sessions: ["fleet", "episode"], Troubles: ["troubles", "trouble"], Cost: ["cost"] },
+);

@@ -1,8 +1,9 @@
 // The frame around the views: tabs, the theme, and what is shown while a view loads or after it fails.
 
-import { here, link, reload } from "./address.js";
+import { here, link, noteVisit, reload } from "./address.js";
 import { h, redraw, svg } from "./dom.js";
 import { failure, forgetKeyButton } from "./problems.js";
+import { holdScroll, restoreScroll } from "./scroll.js";
 import { empty, loading } from "./widgets.js";
 
 const THEME = "emotrace-theme";
@@ -21,18 +22,27 @@ export function start(source, views, tabs) {
     visit?.abort();
     const { signal } = (visit = new AbortController());
     const { view, params } = here();
+    const who = h("span.who.line.text");
+    holdScroll();
+    noteVisit();
+    source.caller?.().then(
+      ({ tenant, roles, key }) => {
+        who.textContent = who.title = `${tenant} · ${key ? roles.join(", ") : "no key needed"}`;
+      },
+      () => {},
+    );
     redraw(
       document.getElementById("tabs"),
       Object.entries(tabs).map((each) => tab(each, view, params)),
     );
-    redraw(document.getElementById("tools"), forgetKeyButton(), theme);
+    redraw(document.getElementById("tools"), who, forgetKeyButton(), theme);
     redraw(main, loading());
     const draw = Object.hasOwn(views, view) ? views[view] : lost;
     const content = await draw({ source, params, signal }).catch((error) => failure(error, reload, "h1"));
     if (signal.aborted) return;
     redraw(main, content);
     document.title = `${main.querySelector("h1").textContent} · emotrace`;
-    scrollTo(0, 0);
+    restoreScroll(signal);
     (main.querySelector("[autofocus]") ?? (first ? null : main))?.focus({ preventScroll: true });
   }
 
@@ -43,7 +53,7 @@ export function start(source, views, tabs) {
 
 function tab([label, [own, ...under]], view, { subject }) {
   const current = view === own || under.includes(view);
-  const href = link(own, own === "recall" ? { subject } : {});
+  const href = link(own, ["recall", "lessons"].includes(own) ? { subject } : {});
   return h("a", { href, "aria-current": current ? "page" : null }, label);
 }
 

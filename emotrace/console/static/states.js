@@ -16,6 +16,7 @@ export const GROUPS = [
   "confident",
   "none",
 ];
+export const ALERT_KINDS = ["stuck", "escalate", "silent", "false_success", "untested", "costly"];
 export const RECENT = 24;
 
 const DISC = "M-4.6 0a4.6 4.6 0 1 0 9.2 0a4.6 4.6 0 1 0-9.2 0z";

@@ -6,10 +6,8 @@ import { badge } from "./states.js";
 import { cells, details, pager, table } from "./widgets.js";
 
 const PAGE = 50;
-// A step keeps this many characters of its text, and of its output.
-const KEPT = 200;
-
-const excerpt = (text) => ([...text].length < KEPT ? text : `${text}…`);
+// Until it is expanded, a long text shows this many characters of its start, and of its end.
+const SHOWN = 160;
 
 /** The steps joined with their readings, and the alerts with the indexes of the steps that they span. */
 export function timeline({ steps, states, alerts, events, outcome }) {
@@ -35,7 +33,7 @@ export function timeline({ steps, states, alerts, events, outcome }) {
 }
 
 /** One step, under the arc. */
-export function readout(step) {
+export function readout(step, expanded) {
   const strength = step.state && `intensity ${fixed(step.intensity)}, confidence ${fixed(step.confidence)}`;
   return [
     h(
@@ -45,12 +43,12 @@ export function readout(step) {
       causes(step),
       h("span.muted.small", strength),
     ),
-    content(step),
+    content(step, expanded, "chosen"),
   ];
 }
 
 /** The page of steps that holds the selected one. */
-export function stepTable(steps, alerts, selected, select) {
+export function stepTable(steps, alerts, selected, select, expanded) {
   const offset = selected - (selected % PAGE);
   const row = (step, index) => {
     const raised = alerts
@@ -75,7 +73,7 @@ export function stepTable(steps, alerts, selected, select) {
             step.time && clock(step.time),
             step.failed && h("span.failure", "✕ failed"),
           ),
-          content(step),
+          content(step, expanded, "listed"),
         ],
         why: [
           h("div.row", step.state && badge(step.state), raised, cleared),
@@ -102,7 +100,30 @@ function causes({ state, cause }) {
   return [h("span.muted", "because of"), reasons({ state, cause }).map((reason) => h("span.chip", reason))];
 }
 
-function content({ kind, text, output }) {
-  if (kind !== "tool") return text && h("p.text", excerpt(text));
-  return [text && h("p.code.text", excerpt(text)), output && h("p.code.text.muted", `→ ${excerpt(output)}`)];
+/** `expanded` is the set of the texts that the reader has opened, which outlasts a redrawing. */
+function content({ kind, text, output, number }, expanded, place) {
+  const part = (selector, name, words) =>
+    words && excerpt(selector, words, expanded, `${place} ${name} ${number}`);
+  if (kind !== "tool") return part("p.text", "text", text);
+  return [part("p.code.text", "text", text), part("p.code.text.muted", "output", output && `→ ${output}`)];
+}
+
+function excerpt(selector, text, expanded, key) {
+  const letters = [...text];
+  if (letters.length <= 2.5 * SHOWN) return h(selector, text);
+  const [words, button] = [h(selector), h("button.link.small", { "data-key": key })];
+  function draw() {
+    const whole = expanded.has(key);
+    words.textContent = whole
+      ? text
+      : `${letters.slice(0, SHOWN).join("")}\n…\n${letters.slice(-SHOWN).join("")}`;
+    button.textContent = whole ? "Show less" : `Show all ${count(letters.length)} characters`;
+    button.ariaExpanded = whole;
+  }
+  button.addEventListener("click", () => {
+    if (!expanded.delete(key)) expanded.add(key);
+    draw();
+  });
+  draw();
+  return [words, button];
 }

@@ -1,24 +1,28 @@
 // A subject: its mood over time, its memories with a map of them by affect, and its contradictions.
 
-import { keep, link } from "./address.js";
+import { back, keep, link } from "./address.js";
 import { affectMap } from "./affect-map.js";
 import { h, redraw } from "./dom.js";
 import { eraseButton } from "./erase.js";
 import { count, day, signed, title } from "./format.js";
-import { linksOf, memoryDetail, memoryList } from "./memories.js";
+import { correctButton, memoryDetail, memoryList } from "./memories.js";
 import { AXES, moodChart } from "./mood.js";
-import { card, details, empty, facts, heading, later } from "./widgets.js";
+import { failure } from "./problems.js";
+import { card, details, empty, facts, heading } from "./widgets.js";
 
-const LOADED_AT_FIRST = 3000;
+const MAPPED = 1500;
 const NO_AFFECT = "Affect is read from messages and notes, while the emotional space is on.";
 
 export async function subject({ source, params, signal }) {
   const name = params.subject;
-  const all = h("a", { href: link("subjects") }, "Subjects");
+  const all = h("a", { href: back("subjects") }, "Subjects");
   if (!name) return empty("No subject is named", ["Choose one under ", all], "h1");
   const state = await source.subject(name);
   const actions = [
     h("a.button", { href: link("fleet", { subject: name }) }, "Sessions"),
+    ["troubles", "lessons", "cost"].map((view) =>
+      h("a.button", { href: link(view, { subject: name }) }, title(view)),
+    ),
     h("a.button", { href: link("recall", { subject: name }) }, "Recall"),
     eraseButton(source, name),
   ];
@@ -31,86 +35,70 @@ export async function subject({ source, params, signal }) {
     );
   }
 
-  const body = h("div.view");
+  const list = memoryList({ source, params, signal }, select);
+  const detail = h("div", { tabindex: -1 });
+  const [{ memories, whole }] = await Promise.all([latest(source, state, MAPPED, signal), list.refresh()]);
+  const map = affectMap(memories, select);
   let selected = params.memory;
 
-  async function load(wanted) {
-    const { memories, whole } = await latest(source, state, wanted, signal);
-    const more = h(
-      "button.link",
-      { onclick: () => rest.replaceWith(later(() => load(2 * wanted))) },
-      "Load more",
-    );
-    const rest = h(
-      "p.note",
-      `The map and the list hold ${count(memories.length)} of ${count(state.memories)} memories. `,
-      more,
-    );
-    draw(memories, !whole && rest);
-  }
-
-  function draw(memories, rest) {
-    const links = linksOf(memories);
-    const [map, list, detail] = [
-      affectMap(memories, select),
-      memoryList(name, memories, links, select),
-      h("div", { tabindex: -1 }),
+  async function show() {
+    const id = selected;
+    let [memory, content] = [
+      null,
+      h("p.note", "Choose a memory in the list or on the map, to see its affect and links."),
     ];
-
-    function show() {
-      const memory = memories.find(({ id }) => id === selected);
-      const own = links.get(selected) ?? [];
-      map?.point(
-        memory,
-        own.map(({ other }) => other),
-      );
-      list.point(selected);
-      const content = memory
-        ? memoryDetail(name, memory, own, select)
-        : h("p.note", "Choose a memory in the list or on the map, to see its affect and links.");
-      redraw(
-        detail,
-        card("Selected memory", memory && eraseButton(source, name, { memory: selected }), content),
-      );
+    try {
+      memory = id && (await source.memory(name, id));
+    } catch (error) {
+      content = failure(error, show);
     }
-
-    function select(id) {
-      selected = id;
-      keep({ memory: id });
-      show();
-      detail.focus({ preventScroll: true });
-      detail.querySelector(".details")?.scrollIntoView({ block: "nearest" });
-    }
-
-    show();
-    redraw(
-      body,
-      h(
-        "div.columns.wide",
-        card(
-          "Mood over time",
-          "Line: mood. Dots: affect at each memory",
-          state.history.length ? moodChart(state.history) : empty("No mood yet", NO_AFFECT),
-        ),
-        card("Map by affect", "Larger is more vivid", map?.element ?? empty("Nothing to map", NO_AFFECT)),
-      ),
-      h(
-        "div.columns.wide",
-        card("Memories", list.controls, rest, list.element),
-        h(
-          "div.view",
-          detail,
-          card(
-            "Contradictions",
-            "Close in meaning, opposed in feeling",
-            contradictions(state.contradictions, links, select),
-          ),
-        ),
-      ),
-    );
+    if (id !== selected) return;
+    map?.point(memory, memory ? memory.ties.map(({ other }) => other) : []);
+    list.point(id);
+    const buttons = memory && [
+      correctButton(source, name, memory),
+      eraseButton(source, name, { memory: id }),
+    ];
+    redraw(detail, card("Selected memory", buttons, memory ? memoryDetail(name, memory, select) : content));
   }
 
-  await load(LOADED_AT_FIRST);
+  async function select(id) {
+    selected = id;
+    keep({ memory: id });
+    await show();
+    detail.focus({ preventScroll: true });
+    detail.querySelector(".details")?.scrollIntoView({ block: "nearest" });
+  }
+
+  await show();
+  const body = [
+    h(
+      "div.columns.wide",
+      card(
+        "Mood over time",
+        "Line: mood. Dots: affect at each memory",
+        state.history.length ? moodChart(state.history) : empty("No mood yet", NO_AFFECT),
+      ),
+      card(
+        "Map by affect",
+        whole ? "Larger is more vivid" : `${count(memories.length)} recent ones; larger is more vivid`,
+        map?.element ?? empty("Nothing to map", NO_AFFECT),
+      ),
+    ),
+    h(
+      "div.columns.wide",
+      card("Memories", list.controls, list.element),
+      h(
+        "div.view",
+        detail,
+        card(
+          "Contradictions",
+          "Close in meaning, opposed in feeling",
+          contradictions(state.contradictions, select),
+        ),
+      ),
+    ),
+  ];
   const mood = state.mood ? AXES.map((axis) => [`Mood: ${axis}`, signed(state.mood[axis])]) : [];
   const figures = {
     Memories: count(state.memories),
@@ -131,11 +119,11 @@ async function latest(source, { subject, history, memories: total }, wanted, sig
   return { memories, whole: !since && !cursor };
 }
 
-function contradictions(pairs, loaded, select) {
+function contradictions(pairs, select) {
   if (!pairs.length) return h("p.note", "None was found.");
   const side = (label, { id, text, time, valence }) => [
     details(h("b", label), day(time), `valence ${signed(valence)}`),
-    h("button.memory.text", { disabled: !loaded.has(id), onclick: () => select(id) }, h("span", text)),
+    h("button.memory.text", { onclick: () => select(id) }, h("span", text)),
   ];
   return h(
     "ul.items.pairs",

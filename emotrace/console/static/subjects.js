@@ -1,56 +1,49 @@
 // The list of subjects, to open one.
 
 import { go, link } from "./address.js";
-import { h, redraw } from "./dom.js";
+import { h } from "./dom.js";
+import { filtered, searchBox } from "./filters.js";
 import { ago, count, counted } from "./format.js";
 import { cells, empty, heading, pager, table } from "./widgets.js";
 
 const PAGE = 25;
 
-export async function subjects({ source }) {
-  const { subjects, total } = await source.subjects();
-  const list = h("div");
-  const label = "Find or open a subject";
-  const input = h("input", {
-    type: "search",
-    required: true,
-    placeholder: label,
-    "aria-label": label,
-    oninput: () => draw(0),
-  });
-  const matching = () =>
-    subjects.filter(({ subject }) => subject.toLowerCase().includes(input.value.toLowerCase()));
+export async function subjects({ source, params, signal }) {
+  const filters = { name: params.name, offset: params.offset };
+  const tally = h("h2", { "aria-live": "polite" });
+  let found = [];
 
-  function draw(offset) {
-    const found = matching();
-    const columns = { name: "Subject", events: "Sessions", last: "Updated" };
-    const none = total
-      ? empty("No listed subject matches", "Press Enter to open a subject by its exact name.")
+  function draw({ subjects, total }) {
+    found = subjects;
+    tally.textContent = counted(total, "subject");
+    const none = filters.name
+      ? empty("No subject matches", "A subject exists once it has sent an event.")
       : empty(
           "No subjects yet",
           "A subject is whose memory it is: an agent, a fleet or a user. Its first event creates it.",
         );
-    redraw(
-      list,
-      found.length ? table("subjects", columns, found.slice(offset, offset + PAGE).map(row)) : none,
-      pager(offset, PAGE, found.length, draw),
-    );
+    return [
+      total
+        ? table("subjects", { name: "Subject", events: "Sessions", last: "Updated" }, subjects.map(row))
+        : none,
+      pager(filters.offset ?? 0, PAGE, total, (offset) => list.change({ offset })),
+    ];
   }
 
-  function onsubmit(event) {
+  async function onsubmit(event) {
     event.preventDefault();
-    go(link("subject", { subject: input.value }));
+    await list.change({ name: input.value.trim() });
+    if (found.length === 1 || (found.length && found[0].subject === filters.name))
+      go(link("subject", { subject: found[0].subject }));
   }
 
-  draw(0);
-  const tally =
-    total > subjects.length
-      ? `The latest ${count(subjects.length)} of ${count(total)} subjects`
-      : counted(total, "subject");
+  const list = filtered(signal, filters, PAGE, () => source.subjects({ ...filters, limit: PAGE }), draw);
+  const input = searchBox(list, "name", "Find a subject");
+  await list.refresh();
   return h(
     "div.view",
     heading({ name: "Subjects", below: "The agents, fleets and people whose memories are kept." }),
-    h("section.card", h("header", h("h2", tally), h("form.aside", { onsubmit }, input)), list),
+    h("section.card", h("header", tally, h("form.aside", { onsubmit }, input)), list.element),
   );
 }
 

@@ -10,7 +10,7 @@ const APPLIES_FROM = 5;
 const MOST_CONTEXTS = 200;
 const TENANT = "tenant";
 
-/** `update` takes the weights after feedback, and shows the context that it went to. */
+/** `follow` shows the context of a recall's answer, and `update` the one that feedback went to. */
 export function weightsPanel(first, context) {
   const body = h("div.weights");
   let [now, before, chosen, all] = [
@@ -19,10 +19,12 @@ export function weightsPanel(first, context) {
     Object.hasOwn(first.contexts, context) ? context : TENANT,
     false,
   ];
+  // The query's context, which has no entry of its own until it has had feedback.
+  let asked = {};
   const level = (weights, key) => (key === TENANT ? weights.tenant : weights.contexts[key]);
 
   function draw() {
-    const shown = level(now, chosen);
+    const shown = level(now, chosen) ?? asked[chosen];
     const base = before ? (level(before, chosen) ?? before.tenant).weights : now.default;
     const change = (name) => shown.weights[name] - (base[name] ?? 0);
     const size = (name) => Math.abs(shown.weights[name]);
@@ -30,7 +32,7 @@ export function weightsPanel(first, context) {
       (a, b) => Math.abs(change(b)) - Math.abs(change(a)) || size(b) - size(a),
     );
     const largest = Math.max(...names.map(size)) || 1;
-    const row = (name) =>
+    const row = (name) => [
       h(
         "tr",
         cells({
@@ -39,7 +41,9 @@ export function weightsPanel(first, context) {
           weight: fixed(shown.weights[name]),
           change: moved(change(name)),
         }),
-      );
+      ),
+      h("tr.meaning", h("td.small.muted", { colspan: 4 }, now.signals[name])),
+    ];
     const onchange = ({ target }) => {
       chosen = target.value;
       keep({ weights: chosen });
@@ -53,7 +57,7 @@ export function weightsPanel(first, context) {
       body,
       choice(
         { "aria-label": "Context", "data-key": "context", onchange },
-        contextNames(now.contexts, chosen),
+        contextNames({ ...asked, ...now.contexts }, chosen),
         chosen,
       ),
       h(
@@ -79,8 +83,14 @@ export function weightsPanel(first, context) {
     draw();
   }
 
+  function follow({ context: { key, ...named }, weights_from }) {
+    const weights = weights_from === "default" ? now.default : now.tenant.weights;
+    [asked, chosen] = [{ [key]: { ...named, observations: 0, weights } }, key];
+    draw();
+  }
+
   draw();
-  return { element: card("Weights", null, body), update };
+  return { element: card("Weights", null, body), follow, update };
 }
 
 function contextNames(contexts, chosen) {

@@ -82,6 +82,33 @@ export function choice(attributes, options, chosen) {
   return h("select", attributes, Object.entries(options).map(option));
 }
 
+/** Text with a button that copies it. */
+export function snippet(text) {
+  const block = h("pre.text", { tabindex: 0 }, text);
+  const onclick = async ({ target }) => {
+    getSelection().selectAllChildren(block);
+    // The clipboard is closed to a page that is served without TLS.
+    const copied = await navigator.clipboard?.writeText(text).then(
+      () => true,
+      () => false,
+    );
+    target.textContent = copied ? "Copied" : "Selected";
+  };
+  return h("div.snippet", block, h("button.quiet", { type: "button", onclick }, "Copy"));
+}
+
+/** Counts over a period, as columns. `marked` are the parts of them to set off. */
+export function trend(values, label, marked = []) {
+  const most = Math.max(...values) || 1;
+  const column = (value, i) =>
+    h(
+      "i",
+      { style: { height: percent(value / most) } },
+      marked[i] > 0 && h("b", { style: { height: percent(marked[i] / value) } }),
+    );
+  return h("div.trend", { role: "img", "aria-label": label }, values.map(column));
+}
+
 /** A share of 0..1. The figure is always written beside it. */
 export function meter(share) {
   return h(

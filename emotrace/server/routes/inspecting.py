@@ -1,6 +1,6 @@
 """What a person looks up before acting: who they are, memories by their text, and what an erasure removes."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -8,10 +8,12 @@ from fastapi import APIRouter, HTTPException, Query, Request, Response
 from pydantic import Field
 
 from emotrace.recall.affect import measures
+from emotrace.recall.affect.associations import links_of
 from emotrace.recall.answers.views import hit_fields, memory_fields
 from emotrace.recall.filters import allowed
 from emotrace.recall.index.subject import SubjectIndex
 from emotrace.schemas.requests import Body, Label, Name, PageSize, Where
+from emotrace.schemas.stored.affect import Link
 from emotrace.schemas.stored.memories import MEMORY_KINDS, Memory, MemoryKind
 from emotrace.schemas.tenants import Role
 from emotrace.server.access import ACCESS, Anyone, Reader
@@ -24,6 +26,8 @@ from emotrace.store.sessions import read_sessions, read_steps, session_names
 router = APIRouter(tags=["read"])
 
 _MOST_LINKS = 50
+# Links are worked out on demand, so those that lead to a memory are sought among this many of the latest.
+_LINKING = 2_000
 _EXAMPLES = 5
 # These quote the same tool steps, so a session's are erased together.
 _QUOTING = ("fix", "episode")
@@ -98,14 +102,17 @@ def search_memories(app: App, caller: Reader, asked: Annotated[_MemorySearch, Qu
         if terms := asked.text.casefold().split():
             texts = (index.at(row).text.casefold() for row in rows.tolist())
             rows = rows[np.fromiter((all(term in text for term in terms) for text in texts), bool)]
-        linked, order = index.derived(_link_counts), [index.tiebreaks[rows], index.moments[rows]]
+        order = [index.tiebreaks[rows], index.moments[rows]]
         if asked.order == "vivid":
             order.append(measures.vividnesses(index, rows, index.latest))
         elif asked.order == "linked":
+            linked = index.derived(_latest_links)[1]
             order.append(np.array([linked[index.at(row).id] for row in rows.tolist()]))
         rows = rows[np.lexsort(order)][:: 1 if asked.order == "oldest" else -1]
         page = map(index.at, rows[asked.offset : asked.offset + asked.limit].tolist())
-        found = [memory_fields(each, index, index.latest) | {"linked": linked[each.id]} for each in page]
+        found = [
+            memory_fields(each, index, index.latest) | {"linked": len(_ties(index, each))} for each in page
+        ]
         return as_json({"memories": found, "total": len(rows)})
 
 
@@ -120,15 +127,13 @@ def get_memory(
     with app.indexes.open(subject_keys(caller.tenant, subject)) as index:
         if (memory := index.get(id)) is None:
             raise HTTPException(404, "the subject has no such memory; it may have been erased or merged")
-        ties = [
-            (link, other)
-            for each in index
-            for link in (each.imprint.links if each.imprint else ())
-            if id in (each.id, link.target) and (other := index.get(link.target) if each is memory else each)
-        ]
-        ties.sort(key=lambda tie: -tie[0].strength)
+        ties = sorted(_ties(index, memory), key=lambda tie: -tie[0].strength)
         strongest = [
-            {"kind": link.kind, "strength": link.strength, "other": hit_fields(other, index)}
+            {
+                "kind": link.kind,
+                "strength": link.strength,
+                "other": hit_fields(index.at(index.rows[other]), index),
+            }
             for link, other in ties[:_MOST_LINKS]
         ]
         return as_json(memory_fields(memory, index, index.latest) | {"linked": len(ties), "ties": strongest})
@@ -175,11 +180,18 @@ def _erased_memories(index: SubjectIndex, scope: _ErasureScope, named: Memory | 
     return list(gone.values())
 
 
-def _link_counts(index: SubjectIndex) -> Counter[str]:
-    return Counter(
-        end
-        for memory in index
-        for link in (memory.imprint.links if memory.imprint else ())
-        if link.target in index.rows
-        for end in (memory.id, link.target)
-    )
+def _ties(index: SubjectIndex, memory: Memory) -> list[tuple[Link, str]]:
+    """Its links in both directions, each with the id at its other end."""
+    own = [(link, link.target) for link in links_of(index, memory)]
+    return own + index.derived(_latest_links)[0].get(memory.id, [])
+
+
+def _latest_links(index: SubjectIndex) -> tuple[dict[str, list[tuple[Link, str]]], Counter[str]]:
+    """By id, the links that lead to a memory, and their count in both directions."""
+    rows = np.flatnonzero(allowed(index, MEMORY_KINDS, Where()))
+    inward, counts = defaultdict(list), Counter[str]()
+    for memory in map(index.at, rows[np.argsort(index.moments[rows])][-_LINKING:].tolist()):
+        for link in links_of(index, memory):
+            inward[link.target].append((link, memory.id))
+            counts.update((link.target, memory.id))
+    return inward, counts

@@ -94,8 +94,10 @@ class AdviceComparison(Answer):
 class _BriefingRequest(Body):
     subject: Name
     budget: int = Field(600, ge=1, le=100_000, description="Tokens, estimated on the high side.")
-    goal: Text = Field("", description="The task. Lessons that share its words come earlier.")
-    context: Text = Field("", description="A domain or task type, or an event's `context` as JSON.")
+    goal: Text = Field("", max_length=4_000, description="The task. Lessons that share its words come first.")
+    context: Text = Field(
+        "", max_length=2_000, description="A domain or task type, or an event's `context` as JSON."
+    )
     session: Label = Field("", description="The session that will read it, so that it can be withheld.")
 
 
