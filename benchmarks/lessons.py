@@ -272,9 +272,9 @@ def main() -> None:
             running(Settings(port=0, data=folder)) as server,
             Client(server.url) as client,
         ):
-            Console().print(unseen_tasks(client))
+            Console(width=140).print(unseen_tasks(client))
     if "replay" in options.parts:
-        Console().print(replayed())
+        Console(width=140).print(replayed())
     for name, module in ("fixes", fixes), ("alarm", alarm):
         if name in options.parts:
             module.print_tables()

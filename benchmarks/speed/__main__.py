@@ -6,9 +6,10 @@ Each part runs its sides one after another on the same cores, and prints medians
 import os
 import sys
 
-from benchmarks.speed import alerts, detection, growth, memory, soak
+from benchmarks.speed import alerts, detection, growth, memory, otlp, soak
 
 PARTS = {
+    "otlp": otlp.whole_server,
     "detection": detection.beside_faust,
     "workers": detection.two_workers,
     "sessions": detection.growth,

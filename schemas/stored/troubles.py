@@ -88,6 +88,8 @@ class Failure(Struct, omit_defaults=True, gc=False):
     # A repair led to another error, and is trusted once the call works.
     passed: bool = False
     trusted: bool = False
+    # The session has since looked something up, so a new name in its next try is no guess.
+    looked: bool = False
 
 
 class Troubles(Struct, omit_defaults=True, gc=False):

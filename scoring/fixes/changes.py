@@ -9,6 +9,7 @@ from emotrace.scoring.fixes.invocations import Invocation, bare, names
 from emotrace.scoring.fixes.retries import is_named, names_field, stem, words_of
 
 _MOST_LINES = 8
+_STEM_CHARS = 4
 
 # Flags that change only what is printed, or how soon a run stops.
 _DISPLAY = re.compile(
@@ -32,6 +33,8 @@ class Change(NamedTuple):
     terms: tuple[str, ...]
     named: bool = False
     needs: tuple[str, ...] = ()
+    # It puts one name in the place of another that it does not resemble, and so may ask for something else.
+    unlike: bool = False
 
 
 def units(command: Invocation) -> list[str]:
@@ -179,11 +182,9 @@ def _replaced(word: str, other: str, error: str, is_field: bool) -> list[Change]
         return []
     old, new = stem(bare(word)), stem(bare(other))
     needs = (value.lower() if is_field and not moved else old,)
-    return [
-        Change(
-            f"replace {word} with {other}", (f"{new}=" if old == new else bare(other),), named or moved, needs
-        )
-    ]
+    terms, shared = (f"{new}=" if old == new else bare(other),), SequenceMatcher(None, old, new)
+    unlike = shared.find_longest_match().size < min(_STEM_CHARS, len(old))
+    return [Change(f"replace {word} with {other}", terms, named or moved, needs, unlike)]
 
 
 def _replacements(

@@ -95,7 +95,7 @@ class Invocation(NamedTuple):
 
     @property
     def is_query(self) -> bool:
-        return not self.shell and self.words != self.operands
+        return not self.shell and (self.words != self.operands or is_statement(self.text))
 
 
 @lru_cache(256)

@@ -77,6 +77,8 @@ def repair_of(failure: Failure, commands: Sequence[Invocation], index: int) -> R
         repair.local = steps.local or later.is_query or kind == "script" or (several and steps.edits)
         repair.weak = repair.local or several or failure.vague or kind == "instead"
         repair.weak |= steps.doubtful if first else not later.shell and kind != "retry"
+    elif repair and later.is_query and not failure.looked and any(each.unlike for each in own):
+        repair.weak = True
     return repair
 
 

@@ -86,6 +86,7 @@ def _take_call(
             troubles.failures.remove(failure)
         elif not failed and not failure.own and any(may_repair(each, failure.line) for each in commands):
             failure.steps = [*failure.steps[1 - _STEPS :], (event.tool, _kept(arguments, commands))]
+        failure.looked |= not failed and (idle or any(each.role == "looks" for each in commands))
     if signature:
         _note_next(troubles, signature, changed)
         _fail(troubles, event, commands, signature, _meet(troubles, event, signature, time, domain, changed))
@@ -140,7 +141,8 @@ def _judge(
     if repair and (worked or again or (error and _blames(error, repair))):
         repair.worked = worked
         _note(troubles, trouble, repair)
-    elif repair and error and repair.kind in ("change", "first"):
+    elif repair and error and repair.kind in ("change", "first") and not commands[index].is_query:
+        # A database names one fault at a time, in an order of its own, so there another error proves nothing.
         failure.trusted = not repair.weak
         repair.worked, repair.weak = True, repair.weak or not repair.named
         _note(troubles, trouble, repair)

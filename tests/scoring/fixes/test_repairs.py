@@ -228,6 +228,7 @@ EDIT = {"path": "/app/config.yaml", "old_str": "zone: a", "new_str": "zone: b"}
 
 # A run from which nothing is to be learned. Its first call is then met again.
 NO_REPAIRS = {
+    "a guess that only met another error": [fails("SELECT total FROM orders WHERE day = 1", "Unknown column 'total'", "sql"), fails("SELECT totals FROM orders WHERE day = 1", "Unknown column 'day'", "sql")],
     "looking around": around(BROKEN, works("ls -la"), works("cat Makefile"), works("git log -3")),
     "a commit": around(BROKEN, works("git add -A && git commit -m wip")),
     "giving up": [BROKEN, works("echo cannot deploy"), ends("success")],
@@ -300,3 +301,10 @@ def test_what_is_no_repair_or_unfit_to_pass_on_is_never_advised(name):
 def test_an_error_that_only_resembles_a_known_one_gets_no_advice(name, failure):
     for harness in HARNESSES:
         assert repairs(REPAIRS[name][0], failure, harness) == [], harness
+
+
+def test_a_guess_at_an_unlike_name_is_unproven_until_two_runs_agree():
+    failure = fails("SELECT count(*) FROM users WHERE age > 3", "no such table: users", "sql")
+    run = [failure, works("SELECT count(*) FROM people WHERE age > 3", "7", "sql")]
+    advised = [[lesson.status for lesson in advice(learned(*[run] * runs), failure)] for runs in (1, 2)]
+    assert advised == [["unproven"], ["active"]]
