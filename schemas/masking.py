@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import re2
@@ -14,6 +14,8 @@ from emotrace.schemas.events import Event
 MASK = "[masked]"
 
 _SECRET_KEY = re.compile(rf"(?i)(?:{SECRET_NAME}|authorization|cookie|^token|^pwd)$")
+# No rule matches a short word or a hexadecimal id by itself, and traces are full of them.
+_PLAIN_VALUE = re.compile(r"[a-z]{0,8}|[0-9a-f]+")
 _DFA_BYTES = 64 * 2**20
 
 
@@ -110,12 +112,17 @@ def mask_shared(text: str, personal: bool = True) -> str:
 def mask_json(value: Any) -> Any:
     """Mask every string in a JSON value, and whatever stands under a name such as `password`."""
     if isinstance(value, str):
-        return mask(value)
+        return value if _PLAIN_VALUE.fullmatch(value) else mask(value)
     if isinstance(value, list):
         return [mask_json(item) for item in value]
     if isinstance(value, dict):
-        return {key: MASK if _SECRET_KEY.search(key) else mask_json(item) for key, item in value.items()}
+        return {key: MASK if _names_a_secret(key) else mask_json(item) for key, item in value.items()}
     return value
+
+
+@lru_cache(1_024)
+def _names_a_secret(key: str) -> bool:
+    return _SECRET_KEY.search(key) is not None
 
 
 def mask_event(event: Event) -> Event:

@@ -38,6 +38,10 @@ def mappings(value: object) -> list[dict[str, Any]]:
 
 def label(value: object) -> str:
     """A name or an id, which some tools write as a number."""
+    if type(value) is str:
+        return well_formed(value.strip())
+    if value is None:
+        return ""
     if isinstance(value, float) and value.is_integer():
         value = int(value)
     return well_formed(str(value).strip()) if isinstance(value, str | int | float) else ""
@@ -61,7 +65,10 @@ def number(value: object) -> float | None:
 
 def first(fields: Mapping[str, Any], *names: str) -> Any:
     """The value of the first of `names` that is there."""
-    return next((fields[name] for name in names if fields.get(name) is not None), None)
+    for name in names:
+        if (value := fields.get(name)) is not None:
+            return value
+    return None
 
 
 def parsed(value: object) -> Any:

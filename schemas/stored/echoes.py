@@ -134,8 +134,9 @@ def _pairs_off(echoes: Echoes, event: Event, origin: str, mark: dict[str, Any]) 
     new = _Sighting(
         origin, event.tool, call, parent, event.time or 0.0, event.ok, event.duration, blank, deferred
     )
+    span = mark.get("span")
     for index, old in enumerate(echoes.unpaired):
-        if old.origin == origin == "tool" and old.tool == new.tool and old.parent == mark.get("span"):
+        if old.parent == span and old.origin == origin == "tool" and old.tool == new.tool:
             # Two instrumentations wrapped the same call.
             old.call, old.parent = call or old.call, parent
             return True

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Literal
 
 from emotrace.scoring.fixes.invocations import Invocation, bare, names
@@ -21,6 +22,7 @@ def words_of(text: str) -> set[str]:
     return set(_WORD.findall(text.lower()))
 
 
+@lru_cache(1_024)
 def stem(operand: str) -> str:
     """An operand without its version or extras.
 

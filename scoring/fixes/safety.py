@@ -1,6 +1,7 @@
 """What one run must not pass on to another: steps that destroy something, and its own ids."""
 
 import re
+from functools import lru_cache
 
 _DESTROYS = re.compile(
     r"(?<![\w.-])(?:kill|pkill|killall|taskkill|kill-port|fkill|rm|rmdir|rmi|rimraf|unlink|shred|truncate|dd"
@@ -28,6 +29,8 @@ _TEMPORARY = re.compile(r"/tmp/[\w.-]+|/var/folders/[\w./-]+")
 _CREATES = re.compile(r"\b(?:venv|virtualenv|mkdir|clone|create)\b|>")
 
 
+# The steps after a failure are read again at each later call.
+@lru_cache(512)
 def destroys(text: str) -> bool:
     """
     >>> destroys("sudo kill -9 8194"), destroys("pip install --force-reinstall numpy")
@@ -36,6 +39,7 @@ def destroys(text: str) -> bool:
     return _DESTROYS.search(text) is not None
 
 
+@lru_cache(512)
 def is_private(text: str) -> bool:
     """Whether it names an id of its run, or a temporary file that it does not itself create."""
     return bool(_IDS.search(text) or (_TEMPORARY.search(text) and not _CREATES.search(text)))

@@ -29,18 +29,17 @@ _CAUSE = re.compile(
     r"|^error\[E\d+\]|^npm (?:ERR!|error) (?:code (?!\d|ELIFE)|Missing script)|^panic: |^fatal: "
     r"|: error: (?:unrecognized|no such option|argument )|^\S+\.go:\d+:\d+: "
 )
+# This and the next are for lines in lower case, which is three times as fast as ignoring it.
 _ERROR_WORDS = re.compile(
-    r"error|err!|^E: |fail|fatal|denied|not found|no such|cannot|can't|could ?n[o']t|unable|invalid|unknown"
+    r"error|err!|^e: |fail|fatal|denied|not found|no such|cannot|can't|could ?n[o']t|unable|invalid|unknown"
     r"|refused|timed out|missing|not (?:permitted|allowed|supported|exist)|unrecognized|illegal|did not|^×"
-    r"|\*\*\* \w",
-    re.IGNORECASE,
+    r"|\*\*\* \w"
 )
 # Where a tool only points elsewhere: to its help, its log or a frame of the stack.
 _POINTER = re.compile(
-    r"^\W*(?:try .* --help|usage:|run with )|^\W+$|^\[\w+\]$|^(?:at |#\d+ |File \")|^\[\w+\] \[Help"
+    r"^\W*(?:try .* --help|usage:|run with )|^\W+$|^\[\w+\]$|^(?:at |#\d+ |file \")|^\[\w+\] \[help"
     r"|complete log of this run|see above|due to (?:\d+ )?previous error|\bre-?run .* -\w"
-    r"|for more (?:information|details)|waiting for other jobs",
-    re.IGNORECASE,
+    r"|for more (?:information|details)|waiting for other jobs"
 )
 _ASIDE = re.compile(r"(?:note|hint|help|info):", re.IGNORECASE)
 _OWN = re.compile(
@@ -110,8 +109,8 @@ def signature_of(tool: str, arguments: str, output: str) -> Signature | None:
     """
     if not (lines := printed_lines(output)):
         return None
-    said = [line for line in lines[-_SEARCHED_LINES:] if not _POINTER.search(line)] or lines[-1:]
-    worded = [line for line in said if _ERROR_WORDS.search(line) and not _ASIDE.match(line)]
+    said = [line for line in lines[-_SEARCHED_LINES:] if not _POINTER.search(line.lower())] or lines[-1:]
+    worded = [line for line in said if _ERROR_WORDS.search(line.lower()) and not _ASIDE.match(line)]
     ending = worded[-1] if worded and worded[-1] in said[-_LAST_LINES:] else said[-1]
     cause = _cause(lines)
     own = _OWN.search("\n".join(lines)) is not None and not _OUTSIDE.search(cause)
