@@ -1,14 +1,15 @@
 """Recall on the public sets through the HTTP API, beside three other memory libraries.
 
-    python -m benchmarks.recall [--no-peers] [--embedder SPEC] [--sets NAME...]
+    python -m benchmarks.recall [--no-peers] [--quick] [--embedder SPEC] [--sets NAME...]
 
-It prints each strategy and peer, `auto` without each signal, and `auto` after feedback.
+It prints each strategy and peer, `rerank`, `auto` without each signal, and `auto` after feedback.
 """
 
 import argparse
 import random
 import sys
 import tempfile
+import time
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import count
 from statistics import fmean
@@ -29,8 +30,9 @@ from emotrace.settings import Settings
 Table = dict[str, dict[str, str]]
 
 _RERANKED = 100
+_SAMPLED = 200
 _WRONG_SHARE = 0.2
-_TAUGHT = ("locomo", "madial")
+_TAUGHT = ("locomo", "beam", "madial")
 _copies = count()
 # Signals that stand in for one another are also taken away together.
 _GROUPS = {
@@ -85,6 +87,18 @@ def ablations(client: Client, chosen: RecallSet, questions: Sequence[Question]) 
     return {label: without(names) - whole for label, names in ({n: (n,) for n in weighed} | _GROUPS).items()}
 
 
+def reranking(client: Client, chosen: RecallSet, questions: Sequence[Question]) -> dict[str, str]:
+    """On at most 200 of the queries, since it is slow."""
+    some, cells = random.Random(0).sample(questions, min(len(questions), _SAMPLED)), {}
+    for label, rerank in (("a sample: `auto`", False), ("a sample: `rerank`", True)):
+        began = time.process_time()
+        answers = [client.recall(q.subject, q.query, k=11, rerank=rerank, **q.options()) for q in some]
+        milliseconds = 1_000 * (time.process_time() - began) / len(some)
+        rankings = [[hit["event"] for hit in answer["hits"][:10]] for answer in answers]
+        cells[label] = f"{fmean(scored(chosen, some, rankings)):.3f} at {milliseconds:.0f} ms of CPU"
+    return cells
+
+
 def sometimes_wrong(seed: int) -> Judge:
     chance = random.Random(seed)
 
@@ -110,7 +124,9 @@ def after_feedback(client: Client, chosen: RecallSet, rule: str, judge: Judge) -
     return fmean(scores)
 
 
-def measure(client: Client, chosen: RecallSet, peers: Mapping[str, Json], tables: Sequence[Table]) -> None:
+def measure(
+    client: Client, chosen: RecallSet, peers: Mapping[str, Json], tables: Sequence[Table], quick: bool
+) -> None:
     overall, ablated, taught = tables
     print(f"{chosen.name}: emotrace", file=sys.stderr)
     questions = ingest(client, chosen)
@@ -124,7 +140,10 @@ def measure(client: Client, chosen: RecallSet, peers: Mapping[str, Json], tables
             overall.setdefault("its 95% interval", {})[chosen.name] = "{:.2f}-{:.2f}".format(
                 *interval(scores)
             )
-    for name, change in ablations(client, chosen, questions).items():
+    if chosen.name in _TAUGHT:
+        for label, cell in reranking(client, chosen, questions).items():
+            overall.setdefault(label, {})[chosen.name] = cell
+    for name, change in ({} if quick else ablations(client, chosen, questions)).items():
         ablated.setdefault(name, {})[chosen.name] = f"{change:+.3f}" if abs(change) >= 0.0005 else "0"
     if chosen.name in _TAUGHT:
         taught.setdefault("none", {})[chosen.name] = overall["`auto`"][chosen.name]
@@ -134,6 +153,8 @@ def measure(client: Client, chosen: RecallSet, peers: Mapping[str, Json], tables
             "only those shown, a fifth wrong": ("pairwise", sometimes_wrong(0)),
             "published rule, every relevant memory": ("published", evaluation.all_relevant),
         }.items():
+            if quick and "wrong" not in name:
+                continue
             print(f"{chosen.name}: feedback, {name}", file=sys.stderr)
             taught.setdefault(name, {})[chosen.name] = f"{after_feedback(client, chosen, rule, judge):.3f}"
 
@@ -149,6 +170,7 @@ def show(title: str, table: Table) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--no-peers", action="store_true", help="leave out the slow part")
+    parser.add_argument("--quick", action="store_true", help="no ablations, and one kind of feedback")
     parser.add_argument("--embedder", default="minilm", help="ours; the peers always use MiniLM")
     parser.add_argument("--sets", nargs="+", choices=SETS, default=list(SETS), metavar="NAME")
     options = parser.parse_args()
@@ -162,7 +184,7 @@ def main() -> None:
         Client(server.url, key="") as client,
     ):
         for each in sets:
-            measure(client, each, peers, list(tables.values()))
+            measure(client, each, peers, list(tables.values()), options.quick)
     for title, table in tables.items():
         show(title, table)
 

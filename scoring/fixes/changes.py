@@ -91,6 +91,9 @@ def word_changes(failure: Failure, failed: Invocation, later: Invocation, alone:
         added = [w for w in added if w.endswith(("=true", "=false")) or any(_is_moved(d, w) for d in dropped)]
     changes = []
     for word, other in _replacements(before, after, dropped, added, failure.line):
+        # In a query, a number or `*` stands in for no name.
+        if later.is_query and word.isidentifier() and not any(map(str.isalpha, other)):
+            return None
         dropped.remove(word)
         added.remove(other)
         changes += _replaced(word, other, failure.line, bool(later.json))

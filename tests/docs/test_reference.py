@@ -7,6 +7,7 @@ import pytest
 import typer.main
 
 from emotrace.cli import build_app
+from scripts import reference
 from tests.docs.pages import PAGES, blocks
 
 _COMMAND = re.compile(r"(?:^|[|&;(])\s*(?:\w+=\S*\s+)*(?:\S*/bin/)?emotrace ([^|&;)#]*)")
@@ -65,3 +66,14 @@ def test_links_lead_to_files(page):
     prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(), flags=re.DOTALL)
     targets = re.findall(r"\]\((?!\w+:)([^)#\s]+)", prose)
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+@each_page
+def test_links_lead_to_headings(page):
+    for file, anchor in re.findall(r"\]\((?!\w+:)([^)#\s]*)#([^)\s]+)\)", page.read_text()):
+        headings = re.findall(r"^#+ (.+)", (page.parent / file if file else page).read_text(), re.MULTILINE)
+        assert anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
+
+
+def test_the_reference_is_what_the_code_gives():
+    assert reference.PAGE.read_text() == reference.page(), "run `make reference`"

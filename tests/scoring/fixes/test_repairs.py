@@ -228,6 +228,7 @@ EDIT = {"path": "/app/config.yaml", "old_str": "zone: a", "new_str": "zone: b"}
 
 # A run from which nothing is to be learned. Its first call is then met again.
 NO_REPAIRS = {
+    "a star for a column": [fails("SELECT code FROM flights WHERE city = 'Oslo'", "no such column: code", "sql"), works("SELECT * FROM flights WHERE city = 'Oslo'", "1", "sql")],
     "a guess that only met another error": [fails("SELECT total FROM orders WHERE day = 1", "Unknown column 'total'", "sql"), fails("SELECT totals FROM orders WHERE day = 1", "Unknown column 'day'", "sql")],
     "looking around": around(BROKEN, works("ls -la"), works("cat Makefile"), works("git log -3")),
     "a commit": around(BROKEN, works("git add -A && git commit -m wip")),
