@@ -26,7 +26,7 @@ emotrace analyze "$root/examples/runs.jsonl" --json | grep -q '"stuck"'
 emotrace demo --json | grep -q breakthrough
 
 if [ "${1:-}" = lowest ]; then
-  uv pip install --quiet pytest pytest-timeout pytest-xdist hypothesis psutil pyyaml
+  uv pip install --quiet pytest pytest-timeout pytest-xdist hypothesis psutil pyyaml confluent-kafka trustme
   cp -R "$root/tests" "$root/benchmarks" "$root/scripts" .
   python -m pytest -q --import-mode=importlib -k "not kafka" tests/workers/test_contract.py tests/store tests/schemas \
     tests/integrations/test_mcp.py tests/models/test_language_model.py tests/server/test_input.py

@@ -19,6 +19,8 @@ _RIVALS, _LEADERS = 10, 3
 _ALIKE, _ALIKE_UNSAID = 0.85, 1.25
 # For statements: their least cosine, the least share of the best one's cosine to the query, and their length.
 _RELATED, _NEARLY, _SHORT = 0.3, 0.5, 240
+# A query with more words than this, or with this many that only the best hit has, describes that one memory.
+_TOPIC_WORDS, _OWN_WORDS = 6, 3
 _READ_CHARS = 1_000
 _PHRASE_END = re.compile(r"[,.;?!]\s|\n")
 
@@ -31,7 +33,10 @@ def revisions(found: Candidates, order: Rows) -> list[tuple[int, int]]:
 
 def _statements(found: Candidates, best: list[int]) -> list[tuple[int, int]]:
     """Of short texts, one of which is the best of all."""
+    if len(set(found.search.terms)) > _TOPIC_WORDS:
+        return []
     index, rows, cosines = found.index, found.rows[best], found.cosines[best]
+    held = found.window_terms[OWN][best] > 0
     memories, pairs = list(map(index.at, rows.tolist())), []
     vectors = index.embeddings.vectors(rows)
     for other in np.flatnonzero(vectors @ vectors[0] >= _RELATED)[1:].tolist():
@@ -39,6 +44,7 @@ def _statements(found: Candidates, best: list[int]) -> list[tuple[int, int]]:
         older, newer = memories[old], memories[new]
         if (
             cosines[other] >= _NEARLY * cosines[0]
+            and np.sum(held[0] & ~held[other]) < _OWN_WORDS
             and turns.author(newer) == turns.author(older)
             and max(len(older.text), len(newer.text)) <= _SHORT
             and any(may_revise(a, b) for a in frames(newer.text) if a.cue for b in frames(older.text))

@@ -132,3 +132,19 @@ def test_an_edit_overrules_the_text(homes):
     assert stored(homes)["tea"]["superseded_by"] is None
     with pytest.raises(EmotraceError, match="and then the new one"):
         homes.revise("ana", "supersede", [stored(homes)["tea"]["id"]])
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "Which entry shows the crew stacking wet books on tarps outside the flooded library?",
+        "Who stacks tarps outside the library?",
+    ],
+)
+def test_a_query_that_describes_one_memory_gets_it_and_not_a_later_one(minilm, query):
+    remembered = Remembered(minilm)
+    remembered.notes(
+        described="The crew stack wet books on tarps outside the flooded library.",
+        later="The flooded library is empty now.",
+    )
+    assert remembered.ask(query)[0] == "described"
