@@ -94,6 +94,10 @@ def _checked(url: str) -> Redis:
             raise EmotraceError(
                 f"{address(url)} is a cluster, which has only database 0; leave it out"
             ) from None
+        if "DB index" in str(error):
+            raise EmotraceError(
+                f"{address(url)} names a database that is not there; a cluster has only database 0"
+            ) from None
         raise
     if int((version := server[b"version"].decode()).split(".")[0]) < 7:
         raise EmotraceError(f"Redis at {address(url)} is {version}; install 7.0 or later")
