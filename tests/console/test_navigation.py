@@ -33,7 +33,8 @@ def test_filters_and_the_scroll_position_outlast_back_reload_and_the_breadcrumb(
     page.get_by_label("Find a name").fill("invoices")
     expect(page).to_have_url(re.compile("text=invoices"))
     row = page.locator(".fleet .name a").nth(20)
-    row.scroll_into_view_if_needed()
+    # The search's answer may replace the row at any moment.
+    eventually(lambda: row.evaluate("row => (row.scrollIntoView({block: 'center'}), row.isConnected)"))
     address, place = page.url, page.evaluate("scrollY")
     assert place > 300
     row.click()

@@ -20,6 +20,8 @@ _NOTES = (
 )
 # Events that give no time get their arrival's, in which two deployments differ.
 _FIRST_TIME = datetime(2026, 6, 1, 9, tzinfo=UTC)
+# Events over a day old call no webhook.
+_RECENT_TIME = datetime.now(UTC).replace(microsecond=0) - timedelta(minutes=1)
 
 
 def generated_runs(name, count=12):
@@ -40,7 +42,7 @@ class Round:
         looping = session(f"{name}-loop", *failing(8))
         afresh = session(f"{name}-afresh", user("Let us start again"), subject=erased)
         runs, doomed = list(map(_timed, runs)), list(map(_timed, doomed))
-        poisoned, looping, afresh = map(_timed, (poisoned, looping, afresh))
+        poisoned, looping, afresh = _timed(poisoned), _timed(looping, _RECENT_TIME), _timed(afresh)
         self.name = name
         self.first = _interleave([*(run[: len(run) // 2] for run in runs), *doomed, poisoned])
         self.second = _interleave([*(run[len(run) // 2 :] for run in runs), looping, afresh])
@@ -129,8 +131,8 @@ def reader_notes():
     return _timed(session("notes", *map(note, _NOTES), subject="reader"))
 
 
-def _timed(run):
-    return [{"time": (_FIRST_TIME + timedelta(seconds=n)).isoformat()} | event for n, event in enumerate(run)]
+def _timed(run, first=_FIRST_TIME):
+    return [{"time": (first + timedelta(seconds=n)).isoformat()} | event for n, event in enumerate(run)]
 
 
 def _interleave(runs):

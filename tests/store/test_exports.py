@@ -36,7 +36,8 @@ def test_a_tenant_comes_back_whole_on_either_transport(tenant, pipeline):
     exported = tenant.http.get("/v1/export").content
     for _ in range(2):
         pipeline.import_(io.BytesIO(exported))
-    assert readings(pipeline) == readings(tenant)
+    for found, expected in zip(readings(pipeline), readings(tenant), strict=True):
+        assert found == expected
     pipeline.send(rescued_run(), wait=True)
     assert pipeline.http.get("/v1/export").content == exported
 
