@@ -5,7 +5,7 @@ import re
 import pytest
 
 from emotrace import Client, EmotraceError
-from tests.support.processes import emotrace
+from tests.support.processes import emotrace, eventually
 from tests.support.runs import GOAL, note, rescued_run, session, stuck_run
 from tests.support.tenants import Tenant
 
@@ -16,6 +16,7 @@ def fill(tenant):
         rescued_run() + session("diary", note("A happy day", emotion="happy"), subject="person"), wait=True
     )
     tenant.send(stuck_run(), wait=True)
+    eventually(lambda: any(offer.get("fixes") for offer in tenant.episode("agent", "stuck")["offers"]))
     for _ in range(6):
         recall = tenant.recall("agent", GOAL, context={"domain": "sql"})
         tenant.feedback(recall["recall_id"], [recall["hits"][-1]["id"]], wait=True)

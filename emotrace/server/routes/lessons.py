@@ -14,7 +14,7 @@ from emotrace.recall.answers.briefing import lesson_fields, read_briefing, read_
 from emotrace.schemas.checking import well_formed
 from emotrace.schemas.events import Context
 from emotrace.schemas.masking import mask
-from emotrace.schemas.requests import Body, Label, Name, PageSize, Text
+from emotrace.schemas.requests import Body, Label, Name, PageSize
 from emotrace.schemas.stored.items import EditLesson, LessonsShown
 from emotrace.schemas.stored.troubles import LessonEdit, LessonStatus
 from emotrace.scoring.fixes import trial
@@ -94,8 +94,8 @@ class AdviceComparison(Answer):
 class _BriefingRequest(Body):
     subject: Name
     budget: int = Field(600, ge=1, le=100_000, description="Tokens, estimated on the high side.")
-    goal: Text = Field("", max_length=4_000, description="The task. Lessons that share its words come first.")
-    context: Text = Field(
+    goal: str = Field("", max_length=4_000, description="The task. Lessons that share its words come first.")
+    context: str = Field(
         "", max_length=2_000, description="A domain or task type, or an event's `context` as JSON."
     )
     session: Label = Field("", description="The session that will read it, so that it can be withheld.")
