@@ -1,8 +1,10 @@
 import os
 import signal
+import subprocess
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
+import pytest
 import yaml
 
 from emotrace.store.backend.connection import connect
@@ -71,6 +73,8 @@ def test_a_redis_of_your_own_is_told_to_rewrite_its_file_after_a_restart(tmp_pat
 
 
 def test_the_redis_of_compose_cuts_a_torn_commit_off_before_it_starts(tmp_path):
+    if b"Valkey" in subprocess.check_output(["redis-server", "--version"]):
+        pytest.skip("Compose runs Redis, and redis-server here is Valkey, whose check keeps a torn commit")
     compose = yaml.safe_load((Path(__file__).parents[2] / "docker-compose.yml").read_text())
     shell, flag, script, name = compose["services"]["redis"]["command"]
     command = [shell, flag, f"cd {tmp_path}\n{script.replace('$$', '$')}", name, *SYNCED]
