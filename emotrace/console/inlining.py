@@ -1,5 +1,6 @@
 """The console's page as one file that loads nothing."""
 
+import posixpath
 import re
 from base64 import b64encode
 from hashlib import sha256
@@ -7,7 +8,7 @@ from hashlib import sha256
 from emotrace.console import assets
 
 # The only forms of import and export that the modules use.
-_IMPORT = re.compile(r'^import (\{[^}]*\}) from "\./(.+)";$', re.MULTILINE)
+_IMPORT = re.compile(r'^import (\{[^}]*\}) from "(\..+)";$', re.MULTILINE)
 _EXPORT = re.compile(r"^export ((?:async function|function|const|class) (\w+))", re.MULTILINE)
 _STYLESHEET = re.compile(r'<link rel="stylesheet" href="console/(.+?)">')
 _LINKS = re.compile(r"<!-- files -->.*<!-- /files -->", re.DOTALL)
@@ -36,10 +37,14 @@ def _scopes(name: str, done: dict[str, str]) -> dict[str, str]:
     """A module as a function that returns its exports, after those that it imports."""
     if name not in done:
         source = assets()[name]
-        for _, imported in _IMPORT.findall(source):
+
+        def link(statement: re.Match[str]) -> str:
+            imported = posixpath.normpath(posixpath.join(posixpath.dirname(name), statement[2]))
             _scopes(imported, done)
+            return f'const {statement[1]} = modules["{imported}"];'
+
         exported = ", ".join(export for _, export in _EXPORT.findall(source))
-        body = _EXPORT.sub(r"\1", _IMPORT.sub(r'const \1 = modules["\2"];', source))
+        body = _EXPORT.sub(r"\1", _IMPORT.sub(link, source))
         done[name] = f'modules["{name}"] = (() => {{\n{body}return {{ {exported} }};\n}})();\n'
     return done
 

@@ -1,16 +1,16 @@
 // The console as a server shows it.
 
-import { api } from "./api.js";
-import { cost } from "./cost.js";
-import { episode } from "./episode.js";
-import { fleet } from "./fleet.js";
-import { lessons } from "./lessons.js";
-import { paging } from "./paging.js";
-import { recall } from "./recall.js";
+import { api } from "./common/api.js";
+import { cost } from "./sessions/cost.js";
+import { episode } from "./sessions/episode.js";
+import { fleet } from "./sessions/fleet.js";
+import { lessons } from "./sessions/lessons.js";
+import { paging } from "./common/paging.js";
+import { recall } from "./memories/recall.js";
 import { start } from "./shell.js";
-import { subject } from "./subject.js";
-import { subjects } from "./subjects.js";
-import { trouble, troubles } from "./troubles.js";
+import { subject } from "./memories/subject.js";
+import { subjects } from "./memories/subjects.js";
+import { trouble, troubles } from "./sessions/troubles.js";
 
 start(
   api,

@@ -1,12 +1,12 @@
 // The console in a report: the same views, on the sessions that the page itself holds.
 
-import { cost } from "./cost.js";
-import { episode } from "./episode.js";
-import { fleet } from "./fleet.js";
-import { count, sum } from "./format.js";
+import { cost } from "./sessions/cost.js";
+import { episode } from "./sessions/episode.js";
+import { fleet } from "./sessions/fleet.js";
+import { count, sum } from "./common/format.js";
 import { start } from "./shell.js";
-import { GROUPS, RECENT, groupOf } from "./states.js";
-import { trouble, troubles } from "./troubles.js";
+import { GROUPS, RECENT, groupOf } from "./common/states.js";
+import { trouble, troubles } from "./sessions/troubles.js";
 
 const rank = (session) => GROUPS.indexOf(groupOf(session));
 // Each session is two lines of JSON: its summary, then its steps.

@@ -1,10 +1,10 @@
 // The frame around the views: tabs, the theme, and what is shown while a view loads or after it fails.
 
-import { here, link, noteVisit, reload } from "./address.js";
-import { h, redraw, svg } from "./dom.js";
-import { failure, forgetKeyButton } from "./problems.js";
-import { holdScroll, restoreScroll } from "./scroll.js";
-import { empty, loading } from "./widgets.js";
+import { here, link, noteVisit, reload } from "./common/address.js";
+import { h, redraw, svg } from "./common/dom.js";
+import { failure, forgetKeyButton } from "./common/problems.js";
+import { holdScroll, restoreScroll } from "./common/scroll.js";
+import { empty, loading } from "./common/widgets.js";
 
 const THEME = "emotrace-theme";
 

@@ -22,7 +22,7 @@ async def get_page() -> Response:
     return await get_file("index.html")
 
 
-@router.get("/console/{name}")
+@router.get("/console/{name:path}")
 async def get_file(name: str) -> Response:
     if name not in assets():
         raise HTTPException(404, "the console has no such file; its page is at /")

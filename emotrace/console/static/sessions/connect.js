@@ -1,8 +1,8 @@
 // What an empty console says: how to connect an agent to this server.
 
-import { h } from "./dom.js";
-import { readKey } from "./key.js";
-import { snippet } from "./widgets.js";
+import { h } from "../common/dom.js";
+import { readKey } from "../key.js";
+import { snippet } from "../common/widgets.js";
 
 export function connecting() {
   const url = new URL(".", location.href).href.replace(/\/$/, "");

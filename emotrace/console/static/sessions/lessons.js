@@ -1,12 +1,23 @@
 // A subject's lessons, its briefing, and the comparison with sessions that got no advice.
 
-import { go, link, reload } from "./address.js";
-import { dialogButton } from "./dialog.js";
-import { h, redraw } from "./dom.js";
+import { go, link, reload } from "../common/address.js";
+import { dialogButton } from "../common/dialog.js";
+import { h, redraw } from "../common/dom.js";
 import { filtered, searchBox, selectBox } from "./filters.js";
-import { compact, count, counted, fixed, share, signed } from "./format.js";
+import { compact, count, counted, fixed, share, signed } from "../common/format.js";
 import { lessonItem, writeButton } from "./lesson.js";
-import { card, cells, choice, empty, field, heading, later, pager, snippet, table } from "./widgets.js";
+import {
+  card,
+  cells,
+  choice,
+  empty,
+  field,
+  heading,
+  later,
+  pager,
+  snippet,
+  table,
+} from "../common/widgets.js";
 
 const PAGE = 20;
 const STATUSES = {

@@ -1,13 +1,13 @@
 // A subject's memories: a list to search and sort, and one memory in full with its links.
 
-import { reload } from "./address.js";
-import { dialogButton } from "./dialog.js";
-import { h } from "./dom.js";
-import { filtered, searchBox, selectBox } from "./filters.js";
-import { count, counted, fixed, signed, title } from "./format.js";
+import { reload } from "../common/address.js";
+import { dialogButton } from "../common/dialog.js";
+import { h } from "../common/dom.js";
+import { filtered, searchBox, selectBox } from "../sessions/filters.js";
+import { count, counted, fixed, signed, title } from "../common/format.js";
 import { origin } from "./hits.js";
 import { AXES } from "./mood.js";
-import { cells, details, empty, facts, field, meter, pager, table } from "./widgets.js";
+import { cells, details, empty, facts, field, meter, pager, table } from "../common/widgets.js";
 
 const PAGE = 10;
 const MOST_LINKS = 8;

@@ -1,8 +1,8 @@
 // The three questions above the fleet: what is failing now, what has that cost, and does the advice help?
 
-import { link } from "./address.js";
-import { h, redraw } from "./dom.js";
-import { amounts, count, counted, sum } from "./format.js";
+import { link } from "../common/address.js";
+import { h, redraw } from "../common/dom.js";
+import { amounts, count, counted, sum } from "../common/format.js";
 
 // Troubles are summed over every session, so they are asked for less often than the fleet.
 const STALE_MS = 30_000;

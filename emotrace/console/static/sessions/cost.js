@@ -1,11 +1,11 @@
 // What sessions cost, the share that was wasted, and the prices that it rests on.
 
-import { link } from "./address.js";
-import { dialogButton } from "./dialog.js";
-import { h } from "./dom.js";
+import { link } from "../common/address.js";
+import { dialogButton } from "../common/dialog.js";
+import { h } from "../common/dom.js";
 import { filtered, scopeBoxes } from "./filters.js";
-import { amounts, compact, count, dollars, given, moment, share, title } from "./format.js";
-import { card, cells, empty, facts, field, heading, table, trend } from "./widgets.js";
+import { amounts, compact, count, dollars, given, moment, share, title } from "../common/format.js";
+import { card, cells, empty, facts, field, heading, table, trend } from "../common/widgets.js";
 
 const RATES = {
   input: "Input",

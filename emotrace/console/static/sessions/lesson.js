@@ -1,10 +1,10 @@
 // One lesson, and the ways to pin, correct, retire or write one.
 
-import { link } from "./address.js";
-import { actionButton, dialogButton } from "./dialog.js";
-import { h } from "./dom.js";
-import { count, counted, title } from "./format.js";
-import { details, field } from "./widgets.js";
+import { link } from "../common/address.js";
+import { actionButton, dialogButton } from "../common/dialog.js";
+import { h } from "../common/dom.js";
+import { count, counted, title } from "../common/format.js";
+import { details, field } from "../common/widgets.js";
 
 const box = (name, most, text, more) => h("textarea", { name, maxlength: most, rows: 3, ...more }, text);
 

@@ -1,15 +1,15 @@
 // An episode: its arc, the cause of each state, its alerts and advice, and episodes with a similar arc.
 
-import { back, keep, link, reload } from "./address.js";
+import { back, keep, link, reload } from "../common/address.js";
 import { advicePanel } from "./advice.js";
 import { arc } from "./arc.js";
-import { h, redraw } from "./dom.js";
-import { eraseButton } from "./erase.js";
-import { amounts, count, counted, fixed, moment, title } from "./format.js";
-import { live } from "./live.js";
-import { badge, ending, glyph, groupOf } from "./states.js";
+import { h, redraw } from "../common/dom.js";
+import { eraseButton } from "../memories/erase.js";
+import { amounts, count, counted, fixed, moment, title } from "../common/format.js";
+import { live } from "../common/live.js";
+import { badge, ending, glyph, groupOf } from "../common/states.js";
 import { readout, stepTable, timeline } from "./steps.js";
-import { card, details, empty, facts, heading, later } from "./widgets.js";
+import { card, details, empty, facts, heading, later } from "../common/widgets.js";
 
 const SIMILAR = 5;
 

@@ -1,7 +1,7 @@
 // The views' source of data on a server. Paths are relative, so the console works behind a prefix.
 
 import { given } from "./format.js";
-import { readKey } from "./key.js";
+import { readKey } from "../key.js";
 
 const READ_MS = 60_000;
 

@@ -1,7 +1,7 @@
 // Mood over time: a strip for each axis, with the slow mood as a line over the affect of the moment.
 
-import { h, svg } from "./dom.js";
-import { day, moment, percent, signed, title } from "./format.js";
+import { h, svg } from "../common/dom.js";
+import { day, moment, percent, signed, title } from "../common/format.js";
 
 export const AXES = ["valence", "arousal", "dominance"];
 

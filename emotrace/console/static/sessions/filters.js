@@ -1,9 +1,9 @@
 // A list that the server filters, with its filters in the address, and the controls that change them.
 
-import { keep } from "./address.js";
-import { h, redraw } from "./dom.js";
-import { failure } from "./problems.js";
-import { choice } from "./widgets.js";
+import { keep } from "../common/address.js";
+import { h, redraw } from "../common/dom.js";
+import { failure } from "../common/problems.js";
+import { choice } from "../common/widgets.js";
 
 const TYPING_MS = 200;
 const PERIODS = {

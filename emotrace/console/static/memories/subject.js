@@ -1,14 +1,14 @@
 // A subject: its mood over time, its memories with a map of them by affect, and its contradictions.
 
-import { back, keep, link } from "./address.js";
+import { back, keep, link } from "../common/address.js";
 import { affectMap } from "./affect-map.js";
-import { h, redraw } from "./dom.js";
+import { h, redraw } from "../common/dom.js";
 import { eraseButton } from "./erase.js";
-import { count, day, signed, title } from "./format.js";
+import { count, day, signed, title } from "../common/format.js";
 import { correctButton, memoryDetail, memoryList } from "./memories.js";
 import { AXES, moodChart } from "./mood.js";
-import { failure } from "./problems.js";
-import { card, details, empty, facts, heading } from "./widgets.js";
+import { failure } from "../common/problems.js";
+import { card, details, empty, facts, heading } from "../common/widgets.js";
 
 const MAPPED = 1500;
 const NO_AFFECT = "Affect is read from messages and notes, while the emotional space is on.";

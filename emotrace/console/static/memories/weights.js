@@ -1,9 +1,9 @@
 // The ranking's weights for the tenant and for each context, and how feedback has moved them.
 
-import { keep } from "./address.js";
-import { h, redraw } from "./dom.js";
-import { counted, fixed, signed, words } from "./format.js";
-import { card, cells, choice, meter, table } from "./widgets.js";
+import { keep } from "../common/address.js";
+import { h, redraw } from "../common/dom.js";
+import { counted, fixed, signed, words } from "../common/format.js";
+import { card, cells, choice, meter, table } from "../common/widgets.js";
 
 const SHOWN = 12;
 const APPLIES_FROM = 5;

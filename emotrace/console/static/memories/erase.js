@@ -1,10 +1,10 @@
 // Erasing a subject, a session or a memory, after saying all that will go.
 
-import { back, go, link } from "./address.js";
-import { dialogButton } from "./dialog.js";
-import { h } from "./dom.js";
-import { counted } from "./format.js";
-import { field } from "./widgets.js";
+import { back, go, link } from "../common/address.js";
+import { dialogButton } from "../common/dialog.js";
+import { h } from "../common/dom.js";
+import { counted } from "../common/format.js";
+import { field } from "../common/widgets.js";
 
 const PLURALS = { fix: "fixes" };
 // A field cannot hold a line break, and spaces at a name's ends cannot be seen.

@@ -1,9 +1,9 @@
 // An episode's steps, each with its state and the signals that caused it.
 
-import { h } from "./dom.js";
-import { clock, count, fixed, title, words } from "./format.js";
-import { badge } from "./states.js";
-import { cells, details, pager, table } from "./widgets.js";
+import { h } from "../common/dom.js";
+import { clock, count, fixed, title, words } from "../common/format.js";
+import { badge } from "../common/states.js";
+import { cells, details, pager, table } from "../common/widgets.js";
 
 const PAGE = 50;
 // Until it is expanded, a long text shows this many characters of its start, and of its end.

@@ -3,7 +3,7 @@
 import { reload } from "./address.js";
 import { h } from "./dom.js";
 import { title } from "./format.js";
-import { readKey, writeKey } from "./key.js";
+import { readKey, writeKey } from "../key.js";
 
 const ROLES = {
   read: "sees every view",

@@ -1,10 +1,10 @@
 // The form of a recall. Its fields are the address's parameters, so a recall can be linked to.
 
-import { go, link } from "./address.js";
-import { h } from "./dom.js";
-import { given, title } from "./format.js";
-import { LANES } from "./states.js";
-import { choice, field } from "./widgets.js";
+import { go, link } from "../common/address.js";
+import { h } from "../common/dom.js";
+import { given, title } from "../common/format.js";
+import { LANES } from "../common/states.js";
+import { choice, field } from "../common/widgets.js";
 
 const STRATEGIES = {
   "": "Auto (learned)",

@@ -1,13 +1,13 @@
 // Troubles: failures and loops grouped across sessions, with what each wasted and its repair.
 
-import { back, link } from "./address.js";
+import { back, link } from "../common/address.js";
 import { spendingFacts } from "./cost.js";
-import { h, redraw } from "./dom.js";
+import { h, redraw } from "../common/dom.js";
 import { filtered, scopeBoxes, searchBox, selectBox } from "./filters.js";
-import { ago, amounts, count, counted, moment } from "./format.js";
+import { ago, amounts, count, counted, moment } from "../common/format.js";
 import { lessonItem, writeButton } from "./lesson.js";
-import { live } from "./live.js";
-import { card, cells, details, empty, facts, heading, pager, table, trend } from "./widgets.js";
+import { live } from "../common/live.js";
+import { card, cells, details, empty, facts, heading, pager, table, trend } from "../common/widgets.js";
 
 const PAGE = 25;
 const ORDERS = { "": "Costliest first", sessions: "Most sessions", count: "Most often", last_seen: "Latest" };

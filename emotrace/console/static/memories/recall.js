@@ -1,13 +1,13 @@
 // Recall: try a query, see each score in parts, mark what was useful, and see the weights change.
 
-import { reload } from "./address.js";
-import { h, redraw } from "./dom.js";
-import { counted } from "./format.js";
+import { reload } from "../common/address.js";
+import { h, redraw } from "../common/dom.js";
+import { counted } from "../common/format.js";
 import { hitList } from "./hits.js";
-import { failure } from "./problems.js";
+import { failure } from "../common/problems.js";
 import { recallForm, requestOf } from "./recall-form.js";
 import { weightsPanel } from "./weights.js";
-import { card, empty, heading, later } from "./widgets.js";
+import { card, empty, heading, later } from "../common/widgets.js";
 
 export async function recall({ source, params }) {
   const [{ subjects }, weights] = await Promise.all([source.subjects(), source.weights()]);

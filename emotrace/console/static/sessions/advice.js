@@ -1,9 +1,9 @@
 // What a session was offered, and when. It is drawn anew only where it has changed.
 
-import { link } from "./address.js";
-import { h, redraw } from "./dom.js";
-import { clock, count, title } from "./format.js";
-import { card, details } from "./widgets.js";
+import { link } from "../common/address.js";
+import { h, redraw } from "../common/dom.js";
+import { clock, count, title } from "../common/format.js";
+import { card, details } from "../common/widgets.js";
 
 export function advicePanel() {
   const [list, remark] = [h("ul.items.offers"), h("div")];

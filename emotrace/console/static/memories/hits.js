@@ -1,9 +1,9 @@
 // A recall's hits, each with its score in parts.
 
-import { link } from "./address.js";
-import { h } from "./dom.js";
-import { day, fixed, moment, share, signed, sum, title, words } from "./format.js";
-import { cells, details, meter, table } from "./widgets.js";
+import { link } from "../common/address.js";
+import { h } from "../common/dom.js";
+import { day, fixed, moment, share, signed, sum, title, words } from "../common/format.js";
+import { cells, details, meter, table } from "../common/widgets.js";
 
 const LARGEST = 4;
 

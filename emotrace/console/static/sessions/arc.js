@@ -1,8 +1,8 @@
 // An episode's arc: a lane for each state, the steps from left to right, and its alerts above them.
 
-import { h, svg } from "./dom.js";
-import { count, percent, title } from "./format.js";
-import { LANES, glyph, nameOf, shape } from "./states.js";
+import { h, svg } from "../common/dom.js";
+import { count, percent, title } from "../common/format.js";
+import { LANES, glyph, nameOf, shape } from "../common/states.js";
 
 const LANE = 32;
 const HEIGHT = LANE * LANES.length;

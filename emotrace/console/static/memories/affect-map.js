@@ -1,7 +1,7 @@
 // Memories by valence and arousal. The selected one is ringed, with a line to each that it is linked to.
 
-import { h, redraw, svg } from "./dom.js";
-import { percent, signed } from "./format.js";
+import { h, redraw, svg } from "../common/dom.js";
+import { percent, signed } from "../common/format.js";
 import { scaleOf } from "./mood.js";
 
 const MOST_DOTS = 1500;

@@ -1,10 +1,10 @@
 // The list of subjects, to open one.
 
-import { go, link } from "./address.js";
-import { h } from "./dom.js";
-import { filtered, searchBox } from "./filters.js";
-import { ago, count, counted } from "./format.js";
-import { cells, empty, heading, pager, table } from "./widgets.js";
+import { go, link } from "../common/address.js";
+import { h } from "../common/dom.js";
+import { filtered, searchBox } from "../sessions/filters.js";
+import { ago, count, counted } from "../common/format.js";
+import { cells, empty, heading, pager, table } from "../common/widgets.js";
 
 const PAGE = 25;
 

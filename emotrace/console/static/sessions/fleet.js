@@ -1,14 +1,14 @@
 // The fleet: sessions that need attention, then the rest by state.
 
-import { link } from "./address.js";
+import { link } from "../common/address.js";
 import { connecting } from "./connect.js";
-import { h, redraw } from "./dom.js";
+import { h, redraw } from "../common/dom.js";
 import { filtered, searchBox, selectBox } from "./filters.js";
-import { ago, count, counted, percent, sum, title } from "./format.js";
-import { live } from "./live.js";
+import { ago, count, counted, percent, sum, title } from "../common/format.js";
+import { live } from "../common/live.js";
 import { overview } from "./overview.js";
-import { ALERT_KINDS, GROUPS, badge, ending, glyph, groupOf, nameOf, sparkline } from "./states.js";
-import { cells, empty, heading, pager, table } from "./widgets.js";
+import { ALERT_KINDS, GROUPS, badge, ending, glyph, groupOf, nameOf, sparkline } from "../common/states.js";
+import { cells, empty, heading, pager, table } from "../common/widgets.js";
 
 const PAGE = 25;
 const OUTCOMES = {
