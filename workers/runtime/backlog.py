@@ -21,7 +21,7 @@ from emotrace.workers.runtime.lanes import EVERY_SESSION, place_of
 from emotrace.workers.runtime.stage import Entry, Refused, Stage
 from emotrace.workers.runtime.turns import Rotation
 
-# Of one batch, which bounds how long a turn of `detect` takes.
+# Of one batch.
 _BATCH_BYTES = 1024 * 1024
 
 _owner = attrgetter("item.tenant", "item.subject")
@@ -103,7 +103,7 @@ class Backlog:
     def has_newcomer(self, bulk: bool) -> bool:
         return any(subjects.newcomers for subjects in self._queues[bulk])
 
-    def choose(self, bulk: bool) -> list[Entry]:
+    def choose(self, bulk: bool, most_entries: int) -> list[Entry]:
         """The next batch. Any first part of it may be done by itself."""
         self._chosen.clear()
         batch: list[Entry] = []
@@ -113,7 +113,7 @@ class Backlog:
             if alone and batch:
                 break
             each = piece.record.size / len(piece.record.entries)
-            most = min(self._batch_size - len(batch), int(room / each) + 1)
+            most = min(min(self._batch_size, most_entries) - len(batch), int(room / each) + 1)
             taken = piece.entries[piece.done : piece.done + most]
             batch += taken
             room -= each * len(taken)

@@ -36,6 +36,9 @@ logger = logging.getLogger(__name__)
 _TRIES = 3
 # Requests that wait, and the bound on the backlog, learn what has been read only from a commit.
 _REPORT_SECONDS = 0.1
+# Live work waits for the batch in hand, so a batch is cut to what the stage lately did in this time.
+_TURN_SECONDS = 0.2
+_FEWEST_ENTRIES = 100
 
 
 class Behind(Exception):
@@ -52,6 +55,7 @@ class Runner:
         self._topic = STAGE_TOPICS[kind.name]
         self._field = checkpoint_field(self._topic, partition)
         self._ticked, self._density, self._retired = 0, 1, False
+        self._most_entries = _FEWEST_ENTRIES
         self._load()
         # The next record that it wants, and since when the checkpoint has not said so.
         self.position, self._unreported = self.offset, time.monotonic()
@@ -196,7 +200,7 @@ class Runner:
         return True
 
     def _take_turn(self, bulk: bool) -> bool:
-        if not (batch := self._backlog.choose(bulk)):
+        if not (batch := self._backlog.choose(bulk, self._most_entries)):
             return False
         began = time.monotonic()
         if not (batch := batch[: self._prepare(batch)]):
@@ -224,7 +228,7 @@ class Runner:
                 if fresh and isinstance(refused := fresh[0].item, Refused):
                     set_aside(self._kind.name, self._partition, fresh[0], refused.reason, effects)
                 elif fresh:
-                    self._stage.process(fresh, effects)
+                    self._process(fresh, effects)
                 break
             except (RedisError, EmotraceError):
                 raise
@@ -244,6 +248,12 @@ class Runner:
             erase_journal(self._resources.redis)
             effects, fresh = Effects(self._log.partitions), []
         return self._commit(effects, fresh, bulk)
+
+    def _process(self, entries: list[Entry], effects: Effects) -> None:
+        began = time.perf_counter()
+        self._stage.process(entries, effects)
+        fitting = int(len(entries) * _TURN_SECONDS / (time.perf_counter() - began + 1e-6))
+        self._most_entries = max(_FEWEST_ENTRIES, min(fitting, 4 * len(entries)))
 
     def _give_up(self, entry: Entry, error: Exception) -> Effects:
         if isinstance(entry.item, Erase | Tick):
