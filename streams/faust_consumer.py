@@ -74,8 +74,9 @@ class _ConsumerThread(AIOKafkaConsumerThread):
             raise error
 
     async def leave_group(self) -> None:
-        leaving = self._ensure_consumer()._coordinator.close()
-        await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(leaving, self.thread_loop))
+        # A stage may be stopped before it has joined.
+        if self._consumer and (coordinator := self._consumer._coordinator):
+            await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(coordinator.close(), self.thread_loop))
 
 
 class CheckpointConsumer(Consumer):

@@ -12,7 +12,7 @@ from kafka import KafkaConsumer, KafkaProducer, TopicPartition, errors
 
 from emotrace.settings import Settings
 from emotrace.streams.kafka_access import TIMEOUT_MS, check_handshake, client_options, reaching, topic_name
-from emotrace.streams.kafka_topics import LARGEST_RECORD, administering, create_missing, read_ids
+from emotrace.streams.kafka_topics import LARGEST_RECORD, ask_any_broker, create_missing, read_ids
 from emotrace.streams.log import Offsets, Parcel, Record
 from emotrace.streams.packing import HEADER
 from emotrace.streams.topics import STAGE_TOPICS, TOPICS, Partitions, Topic
@@ -75,8 +75,7 @@ class KafkaLog:
 
     def ids(self) -> dict[str, str]:
         """Of the "cluster" and of the stages' topics."""
-        with administering(self._settings) as admin:
-            return read_ids(admin, self._settings)
+        return ask_any_broker(self._settings, lambda admin: read_ids(admin, self._settings))
 
     def read_one(self, topic: Topic, partition: int, offset: int) -> tuple[int, Record | None]:
         """The partition's first offset, and the record at `offset` if it holds one."""
@@ -161,8 +160,7 @@ class KafkaLog:
                 self._reading.release()
 
     def _ensure_topics(self) -> Partitions:
-        with administering(self._settings) as admin:
-            create_missing(admin, self._settings)
+        ask_any_broker(self._settings, lambda admin: create_missing(admin, self._settings))
         return {t: len(self._producer.partitions_for(topic_name(self._settings, t))) for t in TOPICS}
 
 

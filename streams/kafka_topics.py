@@ -1,9 +1,10 @@
 """Creating Kafka's topics, and judging those that exist."""
 
 import logging
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from kafka import KafkaAdminClient, errors
 from kafka.admin import ConfigResource
@@ -14,6 +15,8 @@ from emotrace.streams.kafka_access import TIMEOUT_MS, client_options, denial, gr
 from emotrace.streams.topics import STAGE_TOPICS, TOPICS
 
 logger = logging.getLogger(__name__)
+
+T = TypeVar("T")
 
 LARGEST_RECORD = 4_000_000
 # Only after these is a topic left to the broker: its default shape would stay with the store for good.
@@ -36,6 +39,19 @@ Flaw = tuple[Literal["warning", "failed"], str]
 def administering(settings: Settings) -> Iterator[Any]:
     with reaching(settings), closing(KafkaAdminClient(**client_options(settings))) as admin:
         yield admin
+
+
+def ask_any_broker(settings: Settings, question: Callable[[Any], T]) -> T:
+    """The client picks a broker at random, and one that has just died stays listed for some seconds."""
+    deadline = time.monotonic() + TIMEOUT_MS / 1000
+    with administering(settings) as admin:
+        while True:
+            try:
+                return question(admin)
+            except errors.KafkaConnectionError:
+                if time.monotonic() > deadline:
+                    raise
+                time.sleep(0.05)
 
 
 def least_in_sync(replicas: int) -> int:

@@ -28,6 +28,7 @@ _LIVE, _BULK, _BULK_EVERY = (2, 40), (12, 500), 5
 # Writes wait while a lost broker still leads. With no rest between, the other faults would find no traffic.
 _BROKER_REST_SECONDS = 20
 _TRAP_SECONDS = 20
+_STOP_SECONDS = 60
 # Longer than a worker's session of 6 s, and a broker's of 9 s.
 _WORKER_PAUSE_SECONDS = 8
 _BROKER_PAUSE_SECONDS = 12
@@ -223,7 +224,9 @@ class OverlappingFaults:
         else:
             worker.popen.send_signal(signal.SIGTERM)
             self._let_go(pid)
-            assert worker.stop() == 0, worker.output[-3_000:]
+            # Not `stop`: a second SIGTERM would kill an interpreter that is already closing.
+            status = worker.popen.wait(_STOP_SECONDS)
+            assert status == 0, f"exit status {status}: {worker.output[-3_000:]}"
         self.rig.workers.remove(worker)
         self.rig.add_worker()
         return f"{how}_worker"

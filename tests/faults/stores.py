@@ -89,7 +89,6 @@ class ReplicatedRedis:
         self.primary.signal(signal.SIGSTOP)
         self._promote()
         self.primary, self.replica = self.replica, self.primary
-        self.primary.client.config_set("masteruser", "", "masterauth", "")
         self.replica.signal(signal.SIGCONT)
         self.await_replica()
 
@@ -102,6 +101,8 @@ class ReplicatedRedis:
             return False
 
         eventually(promoted, pause=0.2)
+        # It may be a replica again some day.
+        self.replica.client.config_set("masteruser", "", "masterauth", "")
 
     def _start(self, folder, *options, port=None):
         return self._stack.enter_context(RedisServer(folder, *_OPTIONS, *options, port=port))

@@ -51,13 +51,14 @@ def supervise(settings: Settings, stages: Sequence[str], target: Target = _run_s
     # Stages are forked from one process that has done the slow imports, so a restart repeats none of them.
     model = ["emotrace.models.onnx_graph"] if settings.embedder.startswith("minilm") else []
     forkserver.set_forkserver_preload([target.__module__, *_PRELOADED, *model])
-    forkserver.ensure_running()
     gc.freeze()  # Or collecting the imported modules would take longer than all else in stopping.
     redis = connect(settings.redis)
     with closing(open_log(settings, redis)) as log:
         check_reading(settings, list(stages))
         progress = Progress(redis, log, stages, settings.stall_seconds)
         children = _Children(settings, stages, log.partitions, target)
+        # Only now, or it would still be importing when a refusal to start removes the metrics' folder.
+        forkserver.ensure_running()
         with serve_probes(settings, progress, children.all_alive) as url:
             logger.info("running %s; metrics and probes at %s", ", ".join(stages), url)
             threading.Thread(target=progress.watch, args=(stopping,), daemon=True).start()
