@@ -2,14 +2,18 @@
 
     python -m scripts.fit_relevance [--write]
 
-It learns from the hits of the cases of `fit_weights`, and of queries made to have no answer. BEAM's own
-unanswerable questions are only scored. Run it after `fit_weights`, whose weights it reads.
+It learns from the hits of the cases of `fit_weights`, of BEAM's unanswerable questions, and of queries made
+to have no answer. `mentions.jsonl` is model-written: each question has a turn that answers it, and one that
+only mentions its matter. Run it after `fit_weights`, whose weights it reads.
 """
 
 import argparse
+import json
 import random
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import get_args
 
 import msgspec
 import numpy as np
@@ -20,29 +24,25 @@ from benchmarks.recall_sets import SETS
 from emotrace.models.embedder import Embedder
 from emotrace.models.loading import load_embedder
 from emotrace.recall.candidates import Candidates
+from emotrace.recall.query import Query
 from emotrace.recall.ranker import rank
 from emotrace.recall.relevance import inputs
 from emotrace.recall.search import Search
 from emotrace.recall.speakers import speaker_of
-from emotrace.scoring.learning.relevance import RelevanceModel
+from emotrace.scoring.learning.relevance import RelevanceModel, default_model
 from emotrace.scoring.learning.weights import DEFAULT_WEIGHTS
+from emotrace.scoring.text.answers import Kind
 from emotrace.scoring.vectors import Numbers
-from scripts.recall_cases import Case, all_cases
+from scripts.recall_cases import FOLDS, Case, Remembering, all_cases, build_indexes
 
 OUTPUT = Path(__file__).resolve().parents[1] / "scoring" / "learning" / "relevance.json"
+MENTIONS = Path(__file__).resolve().parents[1] / "benchmarks" / "scenarios" / "mentions.jsonl"
 INPUTS = (
     *("", "score", "behind_best", "semantic", "best_cosine", "standout", "words", "all_words", "phrases"),
     *("own_words", "window_words", "exchange_words", "known_words", "told_words", "query_words", "size"),
-    *(
-        "request",
-        "names_speaker",
-        "speaker",
-        "long_answer",
-        "both_asked",
-        "instruction_for_request",
-        "preference",
-    ),
-    *("period", "identifier"),
+    *("request", "names_speaker", "speaker", "long_answer", "both_asked", "instruction_for_request"),
+    *("preference", "period", "identifier", "change", "instruction", "first_mention", "lacks_focus"),
+    *(f"{part}_{kind}" for part in ("asks", "gives", "prompt") for kind in get_args(Kind) if kind),
 )
 # Hits of these sets that are not the one named may well bear on the query too.
 _SKIPPED = ("diary", "diary-labelled", "diary-italian", "query-labelled", "dated")
@@ -50,6 +50,7 @@ _BEST_HIT_WEIGHT = 3.0
 _HIDDEN = 6
 _RIDGE = 1e-4
 _STEPS = 600
+_TURNS_AROUND = 80
 
 
 class Hits:
@@ -73,13 +74,14 @@ class Hits:
         self.owners, self.scores = np.array(owners), np.array(scores)
         self.first = np.diff(self.owners, prepend=-1) > 0
         self.sets = np.array([case.set for case in cases])[self.owners]
-        self.sources = np.array([case.source for case in cases])[self.owners]
+        self.sources = np.array(["written" if "written" in c.set else c.source for c in cases])[self.owners]
 
     def fit(self, used: NDArray[np.bool_]) -> RelevanceModel:
-        """By Adam on all the hits at once. Each source has the same share of the loss."""
-        used = used & (self.sets != "beam abstention")
+        """By Adam on all the hits at once. A source's share of the loss goes by the root of its size."""
         values, truth = self.values[used].astype(np.float32), self.truth[used].astype(np.float32)
-        _, source, sizes = np.unique(self.sources[used], return_inverse=True, return_counts=True)
+        # They are few, and the only real questions on a matter that was mentioned and never explained.
+        sources = np.where(self.sets == "beam abstention", self.sets, self.sources)
+        _, source, sizes = np.unique(sources[used], return_inverse=True, return_counts=True)
         shares = np.where(self.first[used], _BEST_HIT_WEIGHT, 1) / np.sqrt(sizes[source])
         shares = (shares / shares.sum()).astype(np.float32)
         weights = np.random.default_rng(0).normal(0, 0.3, (len(INPUTS) + 1, _HIDDEN + 1)).astype(np.float32)
@@ -113,8 +115,8 @@ def unanswerable(cases: Sequence[Case]) -> Iterator[Case]:
         if case.set in ("locomo", "beam", "tiny", "diary-plain") and len(case.index) > len(case.relevant):
             query = replace(case.query, without=tuple(case.relevant))
             yield case._replace(set=f"{case.set} without", query=query, relevant=nothing)
-    for case in cases[1::3]:
-        if case.set in ("locomo", "beam"):
+    for number, case in enumerate(cases):
+        if case.set == "beam" or (case.set == "locomo" and number % 3 == 1):
             other = chance.choice(
                 [o for o in subjects.values() if o.set == case.set and o.index is not case.index]
             )
@@ -130,6 +132,26 @@ def unanswerable(cases: Sequence[Case]) -> Iterator[Case]:
         yield case._replace(
             set="beam abstention", query=replace(case.query, text=asked["query"]), relevant=nothing
         )
+
+
+def mentions(embedder: Embedder) -> Iterator[Case]:
+    """Each turn takes the place of a user's, in a talk with an assistant and in one between friends."""
+    chance, talks = random.Random(0), []
+    for name in ("beam", "locomo"):
+        subjects = defaultdict(list)
+        for event in SETS[name].events():
+            subjects[event["subject"]].append(event)
+        talks.append([events[:_TURNS_AROUND] for events in subjects.values()])
+    for number, line in enumerate(map(json.loads, MENTIONS.read_text().splitlines())):
+        for talk in map(chance.choice, talks):
+            at = chance.choice([place for place, event in enumerate(talk) if event["kind"] == "user"])
+            for name, field, relevant in (
+                ("written", "answer", ["turn"]),
+                ("written mention", "mention", []),
+            ):
+                events = [*talk[:at], talk[at] | {"id": "turn", "text": line[field]}, *talk[at + 1 :]]
+                [index] = build_indexes(events, embedder).values()
+                yield Case(name, number % FOLDS, index, Query(text=line["question"]), frozenset(relevant))
 
 
 def auc(high: Numbers, low: Numbers) -> float:
@@ -148,6 +170,7 @@ def report(hits: Hits) -> None:
         "cosine": hits.values[:, INPUTS.index("best_cosine")],
         "a 5th left out": hits.held_out(folds),
         "its set left out": hits.held_out(hits.sources),
+        "committed": default_model().chances(dict(zip(INPUTS, hits.values.T, strict=True)), len(hits.truth)),
     }
     print(f"| best hit, AUC against | queries | {' | '.join(columns)} |\n|{'---|' * (len(columns) + 2)}")
     for name in sorted({each for each in hits.sets.tolist() if " " in each}):
@@ -163,12 +186,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--write", action="store_true", help=f"replace {OUTPUT.name}")
     options = parser.parse_args()
-    embedder = load_embedder("minilm")
+    embedder = Remembering(load_embedder("minilm"))
     cases = [case for case in all_cases(embedder) if case.set not in _SKIPPED]
-    hits = Hits([*cases, *unanswerable(cases)], embedder)
-    report(hits)
+    hits = Hits([*cases, *unanswerable(cases), *mentions(embedder)], embedder)
     if options.write:
         OUTPUT.write_bytes(msgspec.json.encode(hits.fit(np.ones_like(hits.first))) + b"\n")
+        default_model.cache_clear()
+    report(hits)
 
 
 if __name__ == "__main__":

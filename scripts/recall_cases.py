@@ -10,7 +10,7 @@ import re
 import time
 import zlib
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -32,7 +32,7 @@ from emotrace.scoring.affect.stamp import mechanisms_on
 from emotrace.scoring.affect.window import Window
 from emotrace.scoring.text.passages import passages
 from emotrace.scoring.text.words import terms
-from emotrace.scoring.vectors import quantize
+from emotrace.scoring.vectors import Floats, quantize
 from emotrace.workers.remember.affect import AffectModel
 from emotrace.workers.remember.validity import mark_update
 
@@ -65,6 +65,21 @@ class Case(NamedTuple):
         """The public set whose text it has; the diaries count as one."""
         id = min(self.relevant or self.index.rows)
         return next((name for start, name in _SOURCES.items() if re.match(start, id)), "diaries")
+
+
+class Remembering:
+    """An embedder that embeds each text once, for cases that share most of their memories."""
+
+    def __init__(self, embedder: Embedder) -> None:
+        self._embedder, self._vectors = embedder, dict[str, Floats]()
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._embedder, name)
+
+    def embed(self, texts: Sequence[str]) -> Floats:
+        if new := [text for text in dict.fromkeys(texts) if text not in self._vectors]:
+            self._vectors.update(zip(new, self._embedder.embed(new), strict=True))
+        return np.array([self._vectors[text] for text in texts])
 
 
 def all_cases(embedder: Embedder) -> list[Case]:

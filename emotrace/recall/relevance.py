@@ -1,19 +1,23 @@
 """How likely each hit is to bear on the query. Unlike a score, it compares across queries.
 
 A score is relative to the subject's best match, however poor. So this also reads what is absolute: the
-cosine, and how much of the query the memory, and the subject as a whole, have no words for.
+cosine, how much of the query the memory and the subject have no words for, and whether the memory has the
+kind of thing that a question asks for.
 """
 
 import math
+import re
 from collections.abc import Mapping
 
 import numpy as np
 
-from emotrace.recall.candidates import OWN, Candidates
+from emotrace.recall.candidates import AFTER, OWN, Candidates
+from emotrace.recall.index.columns import Mask
 from emotrace.recall.index.validity import successors
 from emotrace.recall.turns import is_long_answer
 from emotrace.scoring.learning.relevance import default_model
 from emotrace.scoring.learning.weights import DEFAULT_WEIGHTS
+from emotrace.scoring.text.answers import asked, offers
 from emotrace.scoring.text.words import rarity
 from emotrace.scoring.vectors import Floats, Numbers
 
@@ -21,6 +25,9 @@ Values = Mapping[str, Floats | Numbers]
 
 # The sets that it is fitted on have none of what these read.
 _UNFITTED = ("emotional", "process", "context", "trouble", "importance", "recency")
+_READ_CHARS = 2_000
+# Worded as a request, but no request for help.
+_RETELL = re.compile(r"\b(?:tell me (?:more )?about|details)\b", re.IGNORECASE)
 
 
 def relevance(found: Candidates, signals: Values) -> Numbers:
@@ -72,4 +79,25 @@ def inputs(found: Candidates, signals: Values) -> Values:
         "own_words": own,
         "window_words": np.einsum("rt,t->r", (held & ~long[:, :, None]).any(axis=0), shares),
         "exchange_words": np.einsum("rt,t->r", held.any(axis=0), shares),
+        **_answering(found, held),
     }
+
+
+def _answering(found: Candidates, held: Mask) -> Values:
+    """Whether each has what the question asks for, beyond the matter that it asks about."""
+    search, index, count = found.search, found.index, len(found.rows)
+    question = search.last_turn or search.text
+    kind, focus = asked(question)
+    if not kind or (search.intent.request and kind != "overview" and not _RETELL.search(question)):
+        return {}
+    given = np.array(
+        [offers(index.at(row).text[:_READ_CHARS], kind, question) for row in found.rows.tolist()]
+    )
+    values = {f"asks_{kind}": np.ones(count), f"gives_{kind}": given.astype(float)}
+    if wanted := set(index.lexicon.terms(search.topic_of(focus))):
+        places = [at for at, term in enumerate(search.matches.terms) if term in wanted]
+        values["lacks_focus"] = 1 - held[OWN][:, places].sum(axis=1) / len(wanted)
+    # A user who asks an assistant for help mentions matters in passing, and seldom explains them.
+    to_assistant = (found.of_window(is_long_answer)[AFTER] > 0).astype(float)
+    values[f"prompt_{kind}"] = to_assistant
+    return values

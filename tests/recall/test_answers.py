@@ -147,6 +147,24 @@ def test_relevance_tells_an_answer_from_the_best_of_nothing(client, subject, str
     assert client.context(subject, "What is my blood type?", min_relevance=0.3)["memories"] == []
 
 
+@pytest.mark.parametrize(
+    ("question", "mention", "answer"),
+    [
+        ("Why did I sell the boat?", "I sold the boat in June.", "I sold the boat because mooring got dear."),
+        ("How much was the new fridge?", "The new fridge hums at night.", "The new fridge was $640."),
+        ("Who tuned the piano?", "The piano was tuned at last.", "The piano was tuned by Edda."),
+    ],
+)
+def test_a_turn_that_only_mentions_the_matter_is_less_relevant(client, subject, question, mention, answer):
+    found = []
+    for name, text in ((f"{subject}-a", mention), (f"{subject}-b", answer)):
+        say(client, name, "The ferry was late.", text, "I teach maths.")
+        best = client.recall(name, question)["hits"][0]
+        assert best["text"] == text
+        found.append(best["relevance"])
+    assert found[0] < found[1] > 0.5
+
+
 def test_rerank_is_a_part_of_the_score(client, subject):
     say(
         client,
