@@ -35,8 +35,10 @@ def serve(
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: stopping.set())
     from emotrace.server.serving import running
+    from emotrace.workers.runtime.garbage import collect_seldom
 
     with running(settings) as server:
+        collect_seldom()
         print(f"emotrace is at {server.url}", file=sys.stderr, flush=True)
         if not settings.redis:
             print(f"Its Redis is at {server.redis_url}", file=sys.stderr, flush=True)

@@ -51,30 +51,34 @@ class StoredLessons:
     def __init__(self, redis: Redis, where: SubjectKeys) -> None:
         self._redis, self._keys = redis, LessonKeys(where)
 
-    def encounters(self, signatures: Sequence[str]) -> list[tuple[dict[str, Encounter], int]]:
+    def filed(self, signatures: Sequence[str]) -> list[tuple[dict[str, Encounter], int, list[str]]]:
+        """As a `Catalogue` reads them."""
         with self._redis.pipeline(transaction=False) as pipeline:
             for signature in signatures:
                 pipeline.zrange(self._keys.recent(signature, True), -RECENT, -1)
                 pipeline.zrange(self._keys.recent(signature, False), -RECENT, -1)
                 pipeline.hlen(self._keys.records(signature))
+                pipeline.zrevrange(self._keys.causes(signature), 0, RECENT - 1)
             found = pipeline.execute()
-            names = [repaired + tried for repaired, tried in zip(found[::3], found[1::3], strict=True)]
+            names = [repaired + tried for repaired, tried in zip(found[::4], found[1::4], strict=True)]
             for signature, some in zip(signatures, names, strict=True):
                 if some:
                     pipeline.hmget(self._keys.records(signature), some)
             values = iter(pipeline.execute())
         held = [zip(some, next(values), strict=True) if some else () for some in names]
         return [
-            ({name.decode(): decode_encounter(value) for name, value in pairs if value}, runs)
-            for pairs, runs in zip(held, found[2::3], strict=True)
+            (
+                {name.decode(): decode_encounter(value) for name, value in pairs if value},
+                runs,
+                [cause.decode() for cause in causes],
+            )
+            for pairs, runs, causes in zip(held, found[2::4], found[3::4], strict=True)
         ]
-
-    def causes(self, ending: str) -> list[str]:
-        return self._most(self._keys.causes(ending), RECENT)
 
     def repaired(self, most: int) -> list[str]:
         """Signatures, those that the most sessions repaired first."""
-        return self._most(self._keys.repairs, most)
+        found: Any = self._redis.zrevrange(self._keys.repairs, 0, most - 1)
+        return [signature.decode() for signature in found]
 
     def edits(self) -> dict[str, LessonEdit]:
         stored: Any = self._redis.hgetall(self._keys.edits)
@@ -83,10 +87,6 @@ class StoredLessons:
     def revisions(self) -> dict[bytes, bytes]:
         stored: Any = self._redis.hgetall(self._keys.learned)
         return dict(stored)
-
-    def _most(self, key: str, most: int) -> list[str]:
-        found: Any = self._redis.zrevrange(key, 0, most - 1)
-        return [signature.decode() for signature in found]
 
 
 def revision_of(revisions: dict[bytes, bytes], signatures: Iterable[str]) -> int:

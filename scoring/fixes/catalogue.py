@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Protocol
 
 from msgspec.structs import replace
@@ -28,15 +28,15 @@ _BREVITY = 0.1
 _NEAREST = 5
 _COMMANDS = 20
 
+# Of one signature: the latest encounters that count towards lessons, by session; how many sessions met it;
+# and the signatures with a repair whose outputs ended with it.
+Filed = tuple[dict[str, Encounter], int, list[str]]
+
 
 class Records(Protocol):
     """What is stored of one subject."""
 
-    def encounters(self, signatures: Sequence[str]) -> list[tuple[dict[str, Encounter], int]]:
-        """For each: the latest that count towards lessons, by session, and how many sessions met it."""
-
-    def causes(self, ending: str) -> list[str]:
-        """The signatures with a repair whose outputs ended this way."""
+    def filed(self, signatures: Sequence[str]) -> list[Filed]: ...
 
     def edits(self) -> dict[str, LessonEdit]: ...
 
@@ -46,9 +46,8 @@ class Catalogue:
 
     def __init__(self, records: Records | None = None) -> None:
         self._records = records
-        self._stored: dict[str, tuple[dict[str, Encounter], int]] = {}
+        self._stored: dict[str, Filed] = defaultdict(lambda: ({}, 0, []))
         self._changed: dict[str, dict[str, Encounter | None]] = defaultdict(dict)
-        self._causes: dict[str, list[str]] = {}
         self._new_causes: dict[str, set[str]] = defaultdict(set)
         self._lessons: dict[str, list[Lesson]] = {}
         self._edits: dict[str, LessonEdit] | None = None
@@ -72,7 +71,7 @@ class Catalogue:
     def lessons(self, signature: str) -> list[Lesson]:
         if signature not in self._lessons:
             self._read([signature])
-            stored, runs = self._stored.get(signature, ({}, 0))
+            stored, runs, _ = self._stored[signature]
             changed = self._changed.get(signature, {})
             runs += sum(each is not None and not each.trouble.listed for each in changed.values())
             held = {name: e for name, e in (stored | changed).items() if e and (e.trouble.tries or e.offers)}
@@ -89,9 +88,8 @@ class Catalogue:
     def advise(self, failure: Failure) -> list[Lesson]:
         """The lessons that apply, best first, each with the example that is nearest to the failing call."""
         ranked = [(math.inf, lesson) for lesson in self._written(failure)]
-        unproven = []
+        unproven, call = [], _Call(failure)
         if not failure.own:
-            call = _Call(failure)
             self._read(signatures := self._signatures(failure))
             for signature in signatures:
                 for lesson in self.lessons(signature):
@@ -109,7 +107,7 @@ class Catalogue:
             if not outclassed and not any(repeats(lesson, other) for other in chosen):
                 chosen.append(lesson)
         chosen = chosen[:ADVISED]
-        if chosen and not failure.own and (following := self._following(chosen, _Call(failure))):
+        if chosen and not failure.own and (following := self._following(chosen, call)):
             return [*chosen[: ADVISED - 1], following]
         return chosen
 
@@ -128,15 +126,15 @@ class Catalogue:
 
     def _read(self, signatures: Iterable[str]) -> None:
         if self._records and (unread := [each for each in signatures if each not in self._stored]):
-            self._stored.update(zip(unread, self._records.encounters(unread), strict=True))
+            self._stored.update(zip(unread, self._records.filed(unread), strict=True))
 
     def _signatures(self, failure: Failure) -> list[str]:
         ending = failure.ending
         if failure.signature != ending:
             return [failure.signature, ending]
-        if ending not in self._causes:
-            self._causes[ending] = self._records.causes(ending) if self._records else []
-        causes = sorted({*self._causes[ending], *self._new_causes.get(ending, ())} - {ending})
+        self._read([ending])
+        *_, stored = self._stored[ending]
+        causes = sorted({*stored, *self._new_causes.get(ending, ())} - {ending})
         return [ending, *causes[:_CAUSES]]
 
     def _written(self, failure: Failure) -> list[Lesson]:
@@ -164,18 +162,31 @@ class _Call:
     """A failing call, as lessons are matched to it."""
 
     def __init__(self, failure: Failure) -> None:
-        commands = commands_of(failure.tool, failure.input)
+        self._failure, self._vague = failure, failure.vague
         self._text = f"{failure.input}\n{failure.line}".lower()
-        self._vague = failure.vague
-        self._shell = bool(commands) and commands[0].shell
-        self._culprit = [_words(call_text(commands, failure.culprit))] if commands else []
-        # By program: the words of each command, and the terms of repairs that they all have already.
-        self._commands: dict[str, list[frozenset[str]]] = defaultdict(list)
-        self._terms: dict[str, set[int]] = {}
-        for index, command in enumerate(commands[:_COMMANDS]):
+        self._parsed = commands_of(failure.tool, failure.input)
+        self._shell = bool(self._parsed) and self._parsed[0].shell
+
+    @cached_property
+    def _culprit(self) -> list[frozenset[str]]:
+        return [_words(call_text(self._parsed, self._failure.culprit))] if self._parsed else []
+
+    @cached_property
+    def _commands(self) -> dict[str, list[frozenset[str]]]:
+        """By program, the words of each command."""
+        words = defaultdict(list)
+        for index, command in enumerate(self._parsed[:_COMMANDS]):
+            words[_family(command.program)].append(_words(call_text(self._parsed, index)))
+        return words
+
+    @cached_property
+    def _terms(self) -> dict[str, set[int]]:
+        """By program, the terms of repairs that all its commands have already."""
+        shared: dict[str, set[int]] = {}
+        for command in self._parsed[:_COMMANDS]:
             family, terms = _family(command.program), set(checksums(map(term_of, units(command))))
-            self._commands[family].append(_words(call_text(commands, index)))
-            self._terms[family] = self._terms.get(family, terms) & terms
+            shared[family] = shared.get(family, terms) & terms
+        return shared
 
     def fit(self, lesson: Lesson, same_signature: bool, ahead: bool = False) -> tuple[float, Lesson] | None:
         """Its score, and the lesson with its nearest sources. `ahead` says that its error is yet to come."""
@@ -186,8 +197,9 @@ class _Call:
         if not fitting:
             return None
         likeness, nearest = fitting[0]
-        known = _family(nearest.trouble.program) in self._commands
-        if (self._vague or not same_signature) and (likeness < _SAME_CALL or not known):
+        if (self._vague or not same_signature) and (
+            likeness < _SAME_CALL or _family(nearest.trouble.program) not in self._commands
+        ):
             return None
         score = lesson.reliability * (1 + math.log(max(lesson.worked, 1)) / 2) * (0.2 + likeness) ** 2
         if not lesson.own_example:

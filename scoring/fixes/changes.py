@@ -2,6 +2,7 @@
 
 import re
 from difflib import SequenceMatcher
+from functools import lru_cache
 from typing import NamedTuple
 
 from emotrace.schemas.stored.troubles import Failure
@@ -48,6 +49,7 @@ def units(command: Invocation) -> list[str]:
     return joined
 
 
+@lru_cache(4_096)
 def term_of(word: str) -> str:
     name, _, _ = bare(word).partition("=")
     return name if name.startswith("-") or name.isupper() else stem(bare(word))
@@ -82,9 +84,12 @@ def word_changes(failure: Failure, failed: Invocation, later: Invocation, alone:
     None for a query that was written anew, which holds no repair that another could use.
     """
     before, after = (list(each.operands) if later.is_query else _arguments(each) for each in (failed, later))
-    old, new = ({bare(word).lower() for word in words} for words in (before, after))
-    dropped = [w for w in dict.fromkeys(before) if bare(w).lower() not in new and _matters(w, failure)]
-    added = [w for w in dict.fromkeys(after) if bare(w).lower() not in old and _matters(w, failure)]
+    old, new = ({word: bare(word).lower() for word in words} for words in (before, after))
+    kept = set(old.values()).intersection(new.values())
+    dropped, added = (
+        [word for word, plain in words.items() if plain not in kept and _matters(word, failure)]
+        for words in (old, new)
+    )
     if later.role == "edits":
         # An edit's own text is the task's. Only its path or a switch, like `replace_all`, is passed on.
         dropped = [word for word in dropped if any(_is_moved(word, other) for other in added)]
@@ -200,7 +205,9 @@ def _replacements(
         renamed = (w for w in added if value and w.partition("=")[2] == value and names_field(word, error))
         if other := next((w for w in added if stem(bare(w)).partition("=")[0] == name), next(renamed, None)):
             pairs[word] = other
-    for action, start, end, at, to in SequenceMatcher(None, before, after, False).get_opcodes():
+    unpaired = set(dropped) - pairs.keys() and set(added).difference(pairs.values())
+    opcodes = SequenceMatcher(None, before, after, False).get_opcodes() if unpaired else []
+    for action, start, end, at, to in opcodes:
         old = [word for word in before[start:end] if word in dropped and word not in pairs]
         new = [word for word in after[at:to] if word in added and word not in pairs.values()]
         if action == "replace" and len(old) == len(new):

@@ -98,7 +98,8 @@ class Invocation(NamedTuple):
         return not self.shell and (self.words != self.operands or is_statement(self.text))
 
 
-@lru_cache(256)
+# A failing call is read again at its session's next call, after those of all other live sessions.
+@lru_cache(2_048)
 def commands_of(tool: str, arguments: str) -> tuple[Invocation, ...]:
     """
     >>> [(c.program, c.role) for c in commands_of("sh", "cd app && python3 -m pip install . 2>&1 | tail")]

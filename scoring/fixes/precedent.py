@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from emotrace.schemas.stored.memories import Memory
@@ -117,6 +118,8 @@ def _is_precedent(goal: float, trouble: float, shared_words: float) -> bool:
     return shared_words > 0 and (goal >= _SAME_GOAL or trouble >= _SAME_TROUBLE or goal + trouble >= _BOTH)
 
 
+# A subject's nearest fixes are judged again for each session that is stuck.
+@lru_cache(1_024)
 def _fields(goal: str, trouble: str, steps: str) -> _Fields:
     failed, _ = split_lines(trouble)
     worked, _ = split_lines(steps)

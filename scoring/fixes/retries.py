@@ -11,6 +11,7 @@ Likeness = Literal["same", "other program"]
 
 _WORD = re.compile(r"[A-Za-z_]\w+|\d{3,}")
 _CONSTRAINT = re.compile(r"(?<=[\w.\]])(?:[=<>~!]=?|@)[\d=].*|\[[\w,]+\]")
+_WORD_START, _WORD_END = re.compile(r"(?<![\w-])"), re.compile(r"(?![\w-])")
 _NUMBER = re.compile(r"\d[\d.]*[smh]?")
 _COMMON = names("test tests py js ts src lib bin spec run main app code home usr tmp")
 _MISSING = re.compile(r"not found|missing script|no such file", re.IGNORECASE)
@@ -22,7 +23,7 @@ def words_of(text: str) -> set[str]:
     return set(_WORD.findall(text.lower()))
 
 
-@lru_cache(1_024)
+@lru_cache(4_096)
 def stem(operand: str) -> str:
     """An operand without its version or extras.
 
@@ -34,12 +35,21 @@ def stem(operand: str) -> str:
 
 def is_named(word: str, error: str) -> bool:
     """Whether the error quotes this word, or the value or the flag in it."""
-    word, error = bare(word).lower(), error.lower()
+    error = error.lower()
+    for part in _quotable(word):
+        at = error.find(part)
+        while at >= 0:
+            if _WORD_START.match(error, at) and _WORD_END.match(error, at + len(part)):
+                return True
+            at = error.find(part, at + 1)
+    return False
+
+
+@lru_cache(4_096)
+def _quotable(word: str) -> tuple[str, ...]:
+    word = bare(word).lower()
     name, _, value = word.partition("=")
-    return any(
-        len(part) > 1 and part in error and re.search(rf"(?<![\w-]){re.escape(part)}(?![\w-])", error)
-        for part in (stem(word), name if name.startswith("-") else value)
-    )
+    return tuple(part for part in (stem(word), name if name.startswith("-") else value) if len(part) > 1)
 
 
 def names_field(word: str, error: str) -> bool:

@@ -4,6 +4,8 @@ It depends on that one output alone, so every worker gives an error the same sig
 """
 
 import re
+from collections.abc import Sequence
+from functools import lru_cache
 from hashlib import blake2b
 from typing import NamedTuple
 
@@ -130,7 +132,9 @@ def signature_of(tool: str, arguments: str, output: str) -> Signature | None:
     )
 
 
-def template(line: str) -> tuple[str, list[tuple[str, str]]]:
+# A failure's line is read as its cause, as its ending, and again for each try.
+@lru_cache(2_048)
+def template(line: str) -> tuple[str, Sequence[tuple[str, str]]]:
     """The line with blanks, and each blank's kind and value. Names stay, as a repair depends on them.
 
     >>> template("lock /var/lib/dpkg/lock is held by process 4439")

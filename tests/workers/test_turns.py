@@ -115,6 +115,23 @@ def rig(redis):
     return Rig(redis)
 
 
+def test_a_batch_is_cut_to_what_the_stage_does_in_a_turn(rig, monkeypatch):
+    clock, sizes = [0.0], []
+    monkeypatch.setattr("emotrace.workers.runtime.runner.time.perf_counter", lambda: clock[0])
+
+    class Slow(First):
+        batch_size = 5_000
+
+        def process(self, entries, effects):
+            sizes.append(len(entries))
+            clock[0] += len(entries) / 1_000
+
+    rig.turns[Slow] = Turns()
+    rig.post(*[("a", "busy", "s")] * 2_000)
+    rig.finish(Slow)
+    assert sum(sizes) == 2_000 and 150 < max(sizes) <= 200
+
+
 FLOODS = {
     "one large request": lambda rig: rig.post(*[("a", "busy", f"s{n % 9}") for n in range(600)]),
     "a subject for each event": lambda rig: rig.post(*[("a", f"user{n}", "s") for n in range(600)]),

@@ -38,6 +38,8 @@ _SEARCHES_A_TURN = 8
 _PATIENCE_SECONDS = 3.0
 # How long one round of looking again may take from new alerts.
 _ROUND_SECONDS = 0.25
+# After a round that ran out of time. In a busy fleet there are always new fixes, and `detect` needs the CPU.
+_REST_SECONDS = 1.0
 # In place of a count of fixes: the session has not been looked at; it must be looked at again.
 _NEW, _AGAIN = -1, -2
 
@@ -45,6 +47,7 @@ _NEW, _AGAIN = -1, -2
 class Advise(Stage):
     name = "advise"
     batch_size = 200
+    _rests_until = 0.0
 
     @cached_property
     def _waiting(self) -> dict[tuple[str, str], dict[str, int]]:
@@ -81,9 +84,8 @@ class Advise(Stage):
             and not self._waited(deadline)
         ):
             pass
-        deadline = time.monotonic() + _PATIENCE_SECONDS
-        while not (behind or self._look_again() or self._has_news(entries[-1]) or self._waited(deadline)):
-            pass
+        if not behind:
+            self._look_again()
 
     def due(self, now: float) -> list[Item]:
         self._look_again()
@@ -122,8 +124,10 @@ class Advise(Stage):
     def _waited(self, deadline: float) -> bool:
         return time.monotonic() > deadline or self.resources.stopping.wait(0.005)
 
-    def _look_again(self) -> bool:
-        """One round; False if its time ran out. Subjects and sessions take turns, so that each has one."""
+    def _look_again(self) -> None:
+        """One round. Subjects and sessions take turns, so that each has one."""
+        if time.monotonic() < self._rests_until:
+            return
         deadline = time.monotonic() + _ROUND_SECONDS
         for key in list(self._waiting):
             self._waiting[key] = sessions = self._waiting.pop(key)
@@ -131,8 +135,8 @@ class Advise(Stage):
             if not sessions:
                 del self._waiting[key]
             if time.monotonic() > deadline:
-                return False
-        return True
+                self._rests_until = time.monotonic() + _REST_SECONDS
+                return
 
     def _look(self, key: tuple[str, str], names: list[str], deadline: float = float("inf")) -> None:
         where, waiting = subject_keys(*key), self._waiting[key]

@@ -54,7 +54,8 @@ from emotrace.streams.topics import partition_of
 from emotrace.workers.detect import drafts, erasure
 from emotrace.workers.detect.past_runs import PastRuns
 from emotrace.workers.detect.spending import Spending
-from emotrace.workers.detect.teaching import Teaching, Watches, load_watches, out_of_date
+from emotrace.workers.detect.teaching import Teaching
+from emotrace.workers.detect.watches import Watches, load_watches, out_of_date
 from emotrace.workers.runtime.announcing import Announcer, is_history
 from emotrace.workers.runtime.arcs import draft_of
 from emotrace.workers.runtime.stage import Effects, Entry, Resources, Stage
@@ -91,7 +92,7 @@ class Detect(Stage):
             for name in names:
                 self.cache.pop((first.tenant, first.subject, name), None)
                 if not first.memory:
-                    self.watches[first.tenant, first.subject].pop(name, None)
+                    self.watches[first.tenant, first.subject].drop(name)
             return
         batch = _Batch(self, effects)
         if isinstance(first, Tick):

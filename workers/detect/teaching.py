@@ -1,16 +1,11 @@
-"""Lessons in `detect`: file each session's troubles, and answer a failure with what worked for others.
+"""Lessons in `detect`: file each session's troubles, and answer a failure with what worked for others."""
 
-A session that stays in trouble is watched, so that a repair learned later still reaches it.
-"""
-
-from collections import defaultdict
 from typing import NamedTuple
 
-from msgspec import Struct
 from redis import Redis
 
 from emotrace.schemas.events import Event
-from emotrace.schemas.stored.items import EditLesson, LessonsShown, Readvise
+from emotrace.schemas.stored.items import EditLesson, LessonsShown
 from emotrace.schemas.stored.sessions import SessionRecord
 from emotrace.schemas.stored.troubles import Encounter, Offer, Trouble
 from emotrace.scoring.fixes import troubles
@@ -19,49 +14,12 @@ from emotrace.scoring.fixes.catalogue import Catalogue
 from emotrace.scoring.fixes.lessons import Lesson, edited
 from emotrace.store import keys
 from emotrace.store.backend.writes import Writes
-from emotrace.store.keys import SubjectKeys, subject_keys
+from emotrace.store.keys import SubjectKeys
 from emotrace.store.lessons import LessonWrites, StoredLessons, revision_of
-from emotrace.store.sessions import latest_open
+from emotrace.workers.detect.watches import SubjectWatches, Watch
 
 _OFFERS = 100
-_READVISED_AT_ONCE = 200
-
-
-class Watch(Struct, gc=False):
-    signatures: tuple[str, str]
-    # Of the lessons when they were last looked at; -1 if they are to be looked at again.
-    revision: int = -1
-    advised: bool = False
-
-
-# By tenant and subject, then by session.
-Watches = dict[tuple[str, str], dict[str, Watch]]
-
-
-def load_watches(redis: Redis, partition: int) -> Watches:
-    watches: Watches = defaultdict(dict)
-    for where, name, session in latest_open(redis, partition):
-        if failure := session.troubles.standing:
-            advised = any(offer.signature == failure.signature for offer in session.offers[-1:])
-            watches[where.tenant, where.subject][name] = Watch(
-                (failure.signature, failure.ending), -1, advised
-            )
-    return watches
-
-
-def out_of_date(redis: Redis, watches: Watches) -> list[Readvise]:
-    orders = []
-    for key, sessions in list(watches.items()):
-        if not sessions:
-            del watches[key]
-        elif revisions := StoredLessons(redis, subject_keys(*key)).revisions():
-            stale = [
-                n
-                for n, watch in sessions.items()
-                if watch.revision != revision_of(revisions, watch.signatures)
-            ]
-            orders += [Readvise(*key, stale[:_READVISED_AT_ONCE])] if stale else []
-    return orders
+_READVISED_BY_A_BATCH = 20
 
 
 class _Changed(NamedTuple):
@@ -73,7 +31,7 @@ class Teaching:
     """One subject's part of a batch."""
 
     def __init__(
-        self, redis: Redis, writes: Writes, where: SubjectKeys, watches: dict[str, Watch], personal: bool
+        self, redis: Redis, writes: Writes, where: SubjectKeys, watches: SubjectWatches, personal: bool
     ) -> None:
         """`personal` says to mask personal details in advice."""
         self._stored, self._watches, self._personal = StoredLessons(redis, where), watches, personal
@@ -88,7 +46,7 @@ class Teaching:
         state, tracker = session.troubles, session.tracker
         domain = tracker.context.domain or tracker.context.task_type
         changed = troubles.follow(state, event, failed, tracker.stuck, session.arrived, domain)
-        if not changed and name not in self._watches:
+        if not changed and name not in self._watches.sessions:
             return []
         learned = [trouble for trouble in changed if self._file(name, session, trouble, event)]
         if (failure := state.standing) is None:
@@ -96,15 +54,12 @@ class Teaching:
         elif event.kind == "tool" and failure.since == 0:
             self.advise(name, session, session.arrived)
         signatures = {each for trouble in learned for each in (trouble.signature, trouble.ending)}
-        return [each for each in self._watching(signatures) if not self._watches[each].advised]
+        return self._watches.meeting(signatures, advised=False)
 
     def affected(self) -> list[str]:
         """The watched sessions whose lessons this batch has changed. Any beyond the limit wait for `due`."""
-        return self._watching(self._learned)[:_READVISED_AT_ONCE]
-
-    def _watching(self, signatures: set[str]) -> list[str]:
-        watches = self._watches.items() if signatures else ()
-        return [name for name, watch in watches if not signatures.isdisjoint(watch.signatures)]
+        advised, others = (self._watches.meeting(self._learned, each) for each in (True, False))
+        return (advised + others)[:_READVISED_BY_A_BATCH]
 
     def advise(self, name: str, session: SessionRecord, time: float) -> bool:
         """Bring the session's advice up to date. Returns whether that changed its record."""
@@ -116,7 +71,7 @@ class Teaching:
             self._revisions = self._stored.revisions()
         lessons = self._catalogue.advise(failure)
         signatures, ids = (failure.signature, failure.ending), [lesson.id for lesson in lessons]
-        self._watches[name] = Watch(signatures, revision_of(self._revisions, signatures), bool(lessons))
+        self._watches.put(name, Watch(signatures, revision_of(self._revisions, signatures), bool(lessons)))
         self._advice[name] = [] if session.withheld else lessons
         last = next((offer for offer in reversed(session.offers) if offer.what == "advice"), None)
         if (
@@ -131,7 +86,7 @@ class Teaching:
 
     def release(self, name: str) -> None:
         """The session is in no trouble."""
-        if self._watches.pop(name, None):
+        if self._watches.drop(name):
             self._advice[name] = []
 
     def note_shown(self, name: str, session: SessionRecord, shown: LessonsShown, time: float) -> None:
@@ -155,7 +110,7 @@ class Teaching:
             edits[id] = edited(edits.get(id), order.edit)
         self._writes.edit(id, edits.get(id))
         self._catalogue.forget_merges()
-        self._learned.update(each for watch in self._watches.values() for each in watch.signatures)
+        self._learned.update(each for watch in self._watches.sessions.values() for each in watch.signatures)
 
     def replace(self, name: str, old: SessionRecord, new: SessionRecord) -> None:
         """An import puts `new` in the place of `old`."""

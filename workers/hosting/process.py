@@ -1,7 +1,6 @@
 """One stage on Kafka, in a process of its own."""
 
 import asyncio
-import gc
 import logging
 import multiprocessing
 import os
@@ -25,6 +24,7 @@ from emotrace.workers.outbox.paging import page_routes
 from emotrace.workers.outbox.reflecting import consult_model
 from emotrace.workers.outbox.webhooks import deliver_webhooks
 from emotrace.workers.remember.sharing import SharedEmbedding
+from emotrace.workers.runtime.garbage import collect_seldom
 from emotrace.workers.runtime.runner import Behind, Runner
 from emotrace.workers.runtime.stage import Resources
 from emotrace.workers.runtime.turns import Turns
@@ -79,9 +79,7 @@ class _Partitions:
 
 def run_stage(settings: Settings, stage: str, partitions: Partitions) -> None:
     """Never returns. It leaves by `os._exit`, since a stalled model or client would hold up a clean exit."""
-    gc.freeze()  # The imported modules are not worth a collector's pass, and stay shared with the parent.
-    # A batch makes many objects and no cycles. At the default, passes took a tenth of a large fleet's time.
-    gc.set_threshold(50_000)
+    collect_seldom()
     start_logging()
     threading.Thread(target=_die_with_parent, daemon=True).start()
     asyncio.new_event_loop().run_until_complete(_run(settings, stage, partitions))
