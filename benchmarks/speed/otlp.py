@@ -7,9 +7,10 @@ import time
 from base64 import b64encode
 from collections.abc import Iterator
 from contextlib import ExitStack
-from functools import cache
+from functools import cache, partial
 from itertools import count, islice
 from statistics import median
+from timeit import timeit
 from typing import Any
 
 import httpx
@@ -86,10 +87,9 @@ def _round(server: Server, pids: list[int], source: Iterator[Span], encoding: st
     """CPU microseconds a step: of these processes, and of `json.loads`."""
     batches = [list(islice(source, _BATCH)) for _ in range(_BATCHES)]
     bodies, texts = ([export(batch, each) for batch in batches] for each in (encoding, "JSON"))
-    began = time.thread_time()
-    for text in texts:
-        json.loads(text)
-    parsing, began = time.thread_time() - began, cpu_seconds(*pids)
+    # `timeit` keeps the collector off, whose passes over this process's runs are no part of parsing.
+    parsing = sum(timeit(partial(json.loads, text), timer=time.thread_time, number=1) for text in texts)
+    began = cpu_seconds(*pids)
     for body in bodies:
         answer = server.http.post("/v1/traces", content=body, headers={"Content-Type": _MEDIA[encoding]})
         assert answer.raise_for_status().content in (b"", b"{}"), answer.text
