@@ -120,8 +120,8 @@ def beside_faust() -> None:
         plain, bare, packed, unpacked = _rounds(
             partial(faust.rates, interleaved(1_000, "a"), 5_000, "unpacked"),
             partial(aiokafka.rates, interleaved(1_000, "a"), 50_000),
-            partial(ours.rates, interleaved(1_000, "a"), 30_000),
-            partial(ours_unpacked.rates, interleaved(1_000, "a"), 15_000, "unpacked"),
+            partial(ours.rates, interleaved(1_000, "a"), 10_000),
+            partial(ours_unpacked.rates, interleaved(1_000, "a"), 5_000, "unpacked"),
         )
     for clock, whose in (("cpu", "the worker's CPU"), ("with redis", "with Redis's CPU")):
         baseline = report(f"plain Faust, {whose}", plain[clock], _UNIT)
@@ -136,7 +136,7 @@ def beside_faust() -> None:
 def two_workers() -> None:
     rates = []
     with _rig(pinned=False) as one, _rig(workers=2, pinned=False) as two:
-        sides = _rounds(*(partial(rig.rates, interleaved(1_000, "a"), 40_000) for rig in (one, two)))
+        sides = _rounds(*(partial(rig.rates, interleaved(1_000, "a"), 10_000) for rig in (one, two)))
     for workers, rounds in enumerate(sides, 1):
         rates.append(report(f"{workers} detect worker(s)", rounds["wall"], "events a second"))
         report("cores busy, with Redis, the broker and the producer", rounds["busy"], f"of {os.cpu_count()}")
@@ -146,7 +146,7 @@ def two_workers() -> None:
 def growth() -> None:
     with _rig() as small, _rig() as large:
         fleets = {1_000: small, 10_000: large}
-        sides = _rounds(*(partial(rig.rates, interleaved(live, "a"), 40_000) for live, rig in fleets.items()))
+        sides = _rounds(*(partial(rig.rates, interleaved(live, "a"), 10_000) for live, rig in fleets.items()))
     few, many = (
         report(f"{live:,} live sessions", rounds["cpu"], _UNIT)
         for live, rounds in zip(fleets, sides, strict=True)

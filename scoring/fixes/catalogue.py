@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache
 from typing import Protocol
 
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from emotrace.schemas.stored.troubles import Encounter, Failure, LessonEdit, Trouble
@@ -27,10 +28,19 @@ _OUTCLASSED = 0.15
 _BREVITY = 0.1
 _NEAREST = 5
 _COMMANDS = 20
+# With this many records, a few more hardly move a signature's lessons, and merging them all is dear.
+_COMMON = 40
 
 # Of one signature: the latest encounters that count towards lessons, by session; how many sessions met it;
 # and the signatures with a repair whose outputs ended with it.
 Filed = tuple[dict[str, Encounter], int, list[str]]
+
+
+class Common(Struct):
+    """The lessons and causes of a subject's common signatures, which catalogues share until it is dropped."""
+
+    edits: dict[str, LessonEdit] = field(default_factory=dict)
+    merged: dict[str, tuple[list[Lesson], list[str]]] = field(default_factory=dict)
 
 
 class Records(Protocol):
@@ -44,8 +54,8 @@ class Records(Protocol):
 class Catalogue:
     """Reads each record once, and sees the changes that it is told of. With no `records` it starts empty."""
 
-    def __init__(self, records: Records | None = None) -> None:
-        self._records = records
+    def __init__(self, records: Records | None = None, common: Common | None = None) -> None:
+        self._records, self._common = records, common
         self._stored: dict[str, Filed] = defaultdict(lambda: ({}, 0, []))
         self._changed: dict[str, dict[str, Encounter | None]] = defaultdict(dict)
         self._new_causes: dict[str, set[str]] = defaultdict(set)
@@ -58,6 +68,15 @@ class Catalogue:
             self._edits = self._records.edits() if self._records else {}
         return self._edits
 
+    @cached_property
+    def _merged(self) -> dict[str, tuple[list[Lesson], list[str]]]:
+        """Those of `common`, unless they were merged under other edits."""
+        if self._common is None:
+            return {}
+        if self._common.edits != self.edits:
+            self._common.edits, self._common.merged = dict(self.edits), {}
+        return self._common.merged
+
     def put(self, session: str, trouble: Trouble, encounter: Encounter | None) -> None:
         """With None, the session's record of the trouble is gone."""
         self._changed[trouble.signature][session] = encounter
@@ -67,15 +86,20 @@ class Catalogue:
 
     def forget_merges(self) -> None:
         self._lessons.clear()
+        self._merged.clear()
 
     def lessons(self, signature: str) -> list[Lesson]:
+        if signature in self._merged:
+            return self._merged[signature][0]
         if signature not in self._lessons:
             self._read([signature])
-            stored, runs, _ = self._stored[signature]
+            stored, runs, causes = self._stored[signature]
             changed = self._changed.get(signature, {})
             runs += sum(each is not None and not each.trouble.listed for each in changed.values())
             held = {name: e for name, e in (stored | changed).items() if e and (e.trouble.tries or e.offers)}
             self._lessons[signature] = merge(signature, held, runs, self.edits.values())
+            if self._common is not None and len(held) >= _COMMON:
+                self._merged[signature] = self._lessons[signature], causes
         return self._lessons[signature]
 
     def all_lessons(self, signatures: Iterable[str] = ()) -> list[Lesson]:
@@ -125,7 +149,8 @@ class Catalogue:
         return max(fits, key=lambda fit: fit[0])[1] if fits else None
 
     def _read(self, signatures: Iterable[str]) -> None:
-        if self._records and (unread := [each for each in signatures if each not in self._stored]):
+        unread = [each for each in signatures if each not in self._stored and each not in self._merged]
+        if self._records and unread:
             self._stored.update(zip(unread, self._records.filed(unread), strict=True))
 
     def _signatures(self, failure: Failure) -> list[str]:
@@ -133,7 +158,7 @@ class Catalogue:
         if failure.signature != ending:
             return [failure.signature, ending]
         self._read([ending])
-        *_, stored = self._stored[ending]
+        stored = self._merged[ending][1] if ending in self._merged else self._stored[ending][2]
         causes = sorted({*stored, *self._new_causes.get(ending, ())} - {ending})
         return [ending, *causes[:_CAUSES]]
 

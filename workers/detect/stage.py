@@ -62,6 +62,8 @@ from emotrace.workers.runtime.stage import Effects, Entry, Resources, Stage
 
 _CACHED_SESSIONS = 20_000
 _CLOSED_BY_A_TICK = 2_000
+# How far advice on a common error may lag behind what other sessions have just tried.
+_COMMON_SECONDS = 5
 
 # Tenant, subject and session.
 _Name = tuple[str, str, str]
@@ -78,6 +80,7 @@ class Detect(Stage):
         # Open sessions, least recently used first.
         self.cache: dict[_Name, SessionRecord] = {}
         self.past = PastRuns(self.redis, partition)
+        self._common_until = 0.0
 
     @cached_property
     def watches(self) -> Watches:
@@ -89,6 +92,7 @@ class Detect(Stage):
             names = erasure.erase(self, entries[0], first, effects)
             if not first.memory:
                 self.past.erase(subject_keys(first.tenant, first.subject), names, effects.writes)
+            self.watches[first.tenant, first.subject].forget_common()
             for name in names:
                 self.cache.pop((first.tenant, first.subject, name), None)
                 if not first.memory:
@@ -102,6 +106,10 @@ class Detect(Stage):
         batch.save()
 
     def due(self, now: float) -> list[Item]:
+        if now > self._common_until:
+            self._common_until = now + _COMMON_SECONDS
+            for watched in self.watches.values():
+                watched.forget_common()
         idle_before = now - self.resources.settings.idle_seconds
         ticks = [Tick(idle_before)] if open_before(self.redis, self.partition, idle_before, 1) else []
         return [*ticks, *erasure.past_retention(self, now), *out_of_date(self.redis, self.watches)]

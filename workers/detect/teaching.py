@@ -35,7 +35,7 @@ class Teaching:
     ) -> None:
         """`personal` says to mask personal details in advice."""
         self._stored, self._watches, self._personal = StoredLessons(redis, where), watches, personal
-        self._catalogue, self._writes = Catalogue(self._stored), LessonWrites(writes, where)
+        self._catalogue, self._writes = Catalogue(self._stored, watches.common), LessonWrites(writes, where)
         self._revisions: dict[bytes, bytes] | None = None
         self._changed: dict[str, _Changed] = {}
         self._advice: dict[str, list[Lesson]] = {}
@@ -69,9 +69,13 @@ class Teaching:
             return False
         if self._revisions is None:
             self._revisions = self._stored.revisions()
+        if self._watches.common_revisions is None:
+            self._watches.common_revisions = self._revisions
         lessons = self._catalogue.advise(failure)
         signatures, ids = (failure.signature, failure.ending), [lesson.id for lesson in lessons]
-        self._watches.put(name, Watch(signatures, revision_of(self._revisions, signatures), bool(lessons)))
+        fresh = self._watches.common.merged.keys().isdisjoint(signatures)
+        revision = revision_of(self._revisions if fresh else self._watches.common_revisions, signatures)
+        self._watches.put(name, Watch(signatures, revision, bool(lessons)))
         self._advice[name] = [] if session.withheld else lessons
         last = next((offer for offer in reversed(session.offers) if offer.what == "advice"), None)
         if (

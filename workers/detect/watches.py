@@ -8,6 +8,7 @@ from msgspec import Struct
 from redis import Redis
 
 from emotrace.schemas.stored.items import Readvise
+from emotrace.scoring.fixes.catalogue import Common
 from emotrace.store.keys import subject_keys
 from emotrace.store.lessons import StoredLessons, revision_of
 from emotrace.store.sessions import latest_open
@@ -29,6 +30,12 @@ class SubjectWatches:
         self.sessions: dict[str, Watch] = {}
         # By signature and `advised`.
         self._names: dict[tuple[str, bool], dict[str, None]] = defaultdict(dict)
+        self.forget_common()
+
+    def forget_common(self) -> None:
+        self.common = Common()
+        # The lessons' revisions when `common` was begun, so that advice from it is looked at again.
+        self.common_revisions: dict[bytes, bytes] | None = None
 
     def put(self, name: str, watch: Watch) -> None:
         self.drop(name)

@@ -170,6 +170,29 @@ def test_erasing_a_session_takes_its_part_of_a_lesson_and_of_all_advice(pipeline
     assert list(pipeline.redis.scan_iter(f"emotrace:{{{pipeline.name}/fleet}}*")) == []
 
 
+def test_advice_on_a_common_error_follows_new_repairs_edits_and_erasures(pipeline):
+    waiting = [f"live{n}" for n in range(4)]
+
+    def all_have(*repairs):
+        return eventually(lambda: all(advised(pipeline, name) == list(repairs) for name in waiting))
+
+    pipeline.send([event for n in range(45) for event in placed(IN_VAIN, f"vain{n}")], wait=True)
+    send(pipeline, **dict.fromkeys(waiting, TRIPPED))
+    assert not advised(pipeline, "live0")
+    send(pipeline, secret=[INSTALL, works("pkg install leftpad --via-hushhush", "installed")])
+    send(pipeline, witness=[INSTALL, works("pkg install leftpad --via-hushhush", "installed")])
+    assert all_have("add --via-hushhush")
+    [lesson] = get(pipeline, "lessons")["lessons"]
+    change(pipeline, lesson, status="retired")
+    assert all_have()
+    change(pipeline, lesson, status="pinned")
+    assert all_have("add --via-hushhush")
+    for name in ("secret", "witness"):
+        pipeline.forget("fleet", session=name, wait=True)
+    send(pipeline, **{f"late{n}": TRIPPED for n in range(4)})
+    assert keys_holding(pipeline.redis, "hushhush") == []
+
+
 def test_retention_takes_lessons_with_the_last_session(tenant):
     send(tenant, past=REPAIRED, live=TRIPPED)
     tenant.http.post("/v1/lessons", json={"subject": "fleet", "error": "read-only", "repair": "wait"})
