@@ -1,6 +1,6 @@
 """Recall on the public sets through the HTTP API, beside three other memory libraries.
 
-    python -m benchmarks.recall [--no-peers] [--quick] [--embedder SPEC] [--sets NAME...]
+    python -m benchmarks.recall [--no-peers] [--quick] [--misfit] [--embedder SPEC] [--sets NAME...]
 
 It prints each strategy and peer, `rerank`, `auto` without each signal, and `auto` after feedback.
 """
@@ -21,8 +21,10 @@ from emotrace import Client
 from emotrace.offline import evaluation
 from emotrace.offline.evaluation import Json, Judge
 from emotrace.offline.questions import Question
+from emotrace.recall.signals import SIGNALS, assistant, standing
 from emotrace.schemas.requests import Strategy
 from emotrace.scoring.learning.measures import MEASURES, interval
+from emotrace.scoring.learning.weights import DEFAULT_WEIGHTS
 from emotrace.server.serving import running
 from emotrace.settings import Settings
 
@@ -171,9 +173,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--no-peers", action="store_true", help="leave out the slow part")
     parser.add_argument("--quick", action="store_true", help="no ablations, and one kind of feedback")
+    parser.add_argument("--misfit", action="store_true", help="defaults that know nothing of assistants")
     parser.add_argument("--embedder", default="minilm", help="ours; the peers always use MiniLM")
     parser.add_argument("--sets", nargs="+", choices=SETS, default=list(SETS), metavar="NAME")
     options = parser.parse_args()
+    if options.misfit:
+        unknown = (assistant.__name__, standing.__name__)
+        DEFAULT_WEIGHTS.update({name: 0.0 for name, each in SIGNALS.items() if each.__module__ in unknown})
     sets = [SETS[name] for name in options.sets]
     job = {each.name: {"events": each.events(), "queries": each.queries()} for each in sets}
     peers = {} if options.no_peers else run_among_peers("benchmarks.peers.recall", job)

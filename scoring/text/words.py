@@ -113,7 +113,10 @@ def _word_terms(token: str, language: str) -> tuple[str, ...]:
     # In capitals, a stop word is a name: US, IT, WHO.
     common = STOP_WORDS_OF.get(language, ())
     kept = (word for word in words if word.casefold() not in common or (word.isupper() and len(word) > 1))
-    return tuple(dict.fromkeys(_stem(word.casefold()[:_LONGEST], language) for word in kept if word))
+    written = [word.casefold()[:_LONGEST] for word in kept if word]
+    # The other stemmers cut deep enough to join unrelated words, so the same form counts once more.
+    exact = written if language != ENGLISH else []
+    return tuple(dict.fromkeys([*(_stem(word, language) for word in written), *exact]))
 
 
 def _stem(word: str, language: str) -> str:

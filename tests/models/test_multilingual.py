@@ -6,6 +6,7 @@ from emotrace import Client
 from emotrace.admin.reindexing import reindex_store
 from emotrace.models.loading import load_embedder
 from emotrace.recall.index.lexicon import Lexicon
+from emotrace.recall.search import bm25
 from emotrace.store.backend.connection import connect
 from emotrace.workers.remember import languages
 
@@ -45,3 +46,11 @@ def test_words_are_stemmed_in_their_own_language(text, query):
     assert [term in lexicon for term in lexicon.terms(query)] == [True] * len(query.split())
     lexicon.drop(0, text)
     assert not any(term in lexicon for term in lexicon.terms(text))
+
+
+def test_the_word_as_asked_matches_better_than_another_with_its_stem():
+    lexicon = Lexicon()
+    for text in ("Ho visto il porto con la nonna", "Ho visto la porta con la nonna"):
+        lexicon.add(text)
+    harbour, door = bm25(lexicon.match(dict.fromkeys(lexicon.terms("dove ho visto il porto"), 1.0)), 2)
+    assert harbour > door > 0

@@ -20,10 +20,10 @@ def texts(answer):
     return [hit["text"] for hit in answer["hits"]]
 
 
-def test_the_reported_cases_that_are_in_english(tenant):
+def test_the_reported_cases(tenant):
     cases = [json.loads(line) for line in shared_file("recall/reported.cases.jsonl").read_text().splitlines()]
     wrong = []
-    for case in (case for case in cases if case["subject"] != "german"):
+    for case in cases:
         tenant.send([event | {"subject": case["subject"]} for event in case["events"]], wait=True)
         found = [hit["event"] for hit in tenant.recall(case["subject"], **case["request"])["hits"]]
         right = found[0] == case.get("first", found[0]) and set(case.get("among", ())) <= set(found)

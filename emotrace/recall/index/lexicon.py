@@ -9,7 +9,7 @@ import numpy as np
 
 from emotrace.recall.index.columns import Column, Rows
 from emotrace.scoring.text.hashes import pair_hashes, root_hashes
-from emotrace.scoring.text.languages import language_of
+from emotrace.scoring.text.languages import ENGLISH, language_of
 from emotrace.scoring.text.words import rarity, saturated, terms_of, tokens
 from emotrace.scoring.vectors import Floats
 
@@ -99,7 +99,8 @@ class Lexicon:
         for word in words:
             own = terms_of(word, language)
             held = [t for other in others if own for t in terms_of(word, other) if t in self and t not in own]
-            found += dict.fromkeys([*(term for term in own if term in self or not held), *held])
+            known = held or (language != ENGLISH and any(term in self for term in own))
+            found += dict.fromkeys([*(term for term in own if term in self or not known), *held])
         return found
 
     def __contains__(self, term: str) -> bool:
