@@ -120,11 +120,16 @@ def check_reading(settings: Settings, stages: list[str]) -> None:
 def find_flaws(settings: Settings) -> Iterator[tuple[str, Flaw]]:
     """Each topic's name with each setting or state that puts its records at risk."""
     names = [topic_name(settings, topic) for topic in TOPICS]
-    with administering(settings) as admin:
-        brokers = len(admin.describe_cluster()["brokers"])
-        partitions = {each["name"]: each["partitions"] for each in admin.describe_topics(names)}
+
+    def describe(admin: Any) -> tuple[int, dict[str, Any], dict[str, Any]]:
         resources = [ConfigResource("TOPIC", name) for name in names]
-        described = admin.describe_configs(resources, config_filter="all")["topic"]
+        return (
+            len(admin.describe_cluster()["brokers"]),
+            {each["name"]: each["partitions"] for each in admin.describe_topics(names)},
+            admin.describe_configs(resources, config_filter="all")["topic"],
+        )
+
+    brokers, partitions, described = ask_any_broker(settings, describe)
     for name in names:
         if config := {key: entry["value"] for key, entry in described[name].items()}:
             flaws = [*replica_flaws(config, partitions[name], brokers), *_record_flaws(config, settings)]

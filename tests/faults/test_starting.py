@@ -4,6 +4,7 @@ from contextlib import closing
 
 from emotrace.settings import Settings
 from emotrace.streams.kafka import KafkaLog
+from emotrace.streams.kafka_topics import find_flaws
 from tests.faults.brokers import KafkaCluster
 from tests.support.processes import emotrace, free_port
 
@@ -19,6 +20,7 @@ def test_the_log_opens_while_a_dead_broker_is_still_listed(tmp_path):
         for _ in range(10):
             with closing(KafkaLog(settings)) as log:
                 assert log.ids() == ids
+            assert [flaw for _, flaw in find_flaws(settings) if flaw[0] != "warning"] == []
 
 
 def test_a_worker_that_cannot_reach_redis_says_that_and_no_more():
