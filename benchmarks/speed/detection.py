@@ -146,7 +146,7 @@ def two_workers() -> None:
 def growth() -> None:
     with _rig() as small, _rig() as large:
         fleets = {1_000: small, 10_000: large}
-        sides = _rounds(*(partial(rig.rates, interleaved(live, "a"), 10_000) for live, rig in fleets.items()))
+        sides = _rounds(*(partial(rig.rates, interleaved(live, "a"), 40_000) for live, rig in fleets.items()))
     few, many = (
         report(f"{live:,} live sessions", rounds["cpu"], _UNIT)
         for live, rounds in zip(fleets, sides, strict=True)

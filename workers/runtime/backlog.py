@@ -107,13 +107,13 @@ class Backlog:
         """The next batch. Any first part of it may be done by itself."""
         self._chosen.clear()
         batch: list[Entry] = []
-        room = float(_BATCH_BYTES)
+        room, size = float(_BATCH_BYTES), min(self._batch_size, most_entries)
         for piece in self._in_turn(bulk):
             alone = type(piece.entries[0].item) in self._alone
             if alone and batch:
                 break
             each = piece.record.size / len(piece.record.entries)
-            most = min(min(self._batch_size, most_entries) - len(batch), int(room / each) + 1)
+            most = min(size - len(batch), int(room / each) + 1)
             taken = piece.entries[piece.done : piece.done + most]
             batch += taken
             room -= each * len(taken)
