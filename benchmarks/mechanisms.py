@@ -14,18 +14,15 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import cache
 from itertools import product
 from statistics import fmean, median
 
-import numpy as np
 from msgspec.structs import replace
 
 from benchmarks.recall import Table, show
 from benchmarks.recall_sets import SETS, RecallSet
 from benchmarks.shared import read_lines
 from emotrace import Client
-from emotrace.models.embedder import Embedder
 from emotrace.models.loading import load_embedder
 from emotrace.offline.evaluation import Json
 from emotrace.recall.index.subject import SubjectIndex
@@ -40,13 +37,12 @@ from emotrace.scoring.affect.emotions import nearest_emotion
 from emotrace.scoring.affect.window import Window
 from emotrace.scoring.learning.measures import MEASURES
 from emotrace.scoring.learning.weights import learn, weights_for
-from emotrace.scoring.vectors import Floats
 from emotrace.server.serving import running
 from emotrace.settings import Settings
 from emotrace.workers.remember.affect import AffectModel
 from emotrace.workers.remember.labelling import label
 from emotrace.workers.runtime.embedding import Vectorizer
-from scripts.recall_cases import build_indexes
+from scripts.recall_cases import Recording, build_indexes
 
 _SETS = ("locomo", "madial", "diary-labelled", "diary-plain")
 # These change what is stored. The others reach recall only through a signal.
@@ -66,18 +62,6 @@ def serving(embedder: str = "minilm") -> Iterator[Client]:
         Client(server.url, key="") as client,
     ):
         yield client
-
-
-class Recording:
-    """An embedder that does each text once, since every set is stored and asked many times over."""
-
-    def __init__(self, embedder: Embedder) -> None:
-        self.name, self.dimensions, self.reads_prefixes = embedder.name, embedder.dimensions, False
-        self.vector = cache(lambda text: embedder.embed([text])[0])
-        self.unknown_share = embedder.unknown_share
-
-    def embed(self, texts: Sequence[str]) -> Floats:
-        return np.array([self.vector(text) for text in texts])
 
 
 class Trial:

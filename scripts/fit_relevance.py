@@ -33,7 +33,7 @@ from emotrace.scoring.learning.relevance import RelevanceModel, default_model
 from emotrace.scoring.learning.weights import DEFAULT_WEIGHTS
 from emotrace.scoring.text.answers import Kind
 from emotrace.scoring.vectors import Numbers
-from scripts.recall_cases import FOLDS, Case, Remembering, all_cases, build_indexes
+from scripts.recall_cases import FOLDS, Case, Recording, all_cases, build_indexes
 
 OUTPUT = Path(__file__).resolve().parents[1] / "scoring" / "learning" / "relevance.json"
 MENTIONS = Path(__file__).resolve().parents[1] / "benchmarks" / "scenarios" / "mentions.jsonl"
@@ -186,7 +186,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--write", action="store_true", help=f"replace {OUTPUT.name}")
     options = parser.parse_args()
-    embedder = Remembering(load_embedder("minilm"))
+    embedder = Recording(load_embedder("minilm"))
     cases = [case for case in all_cases(embedder) if case.set not in _SKIPPED]
     hits = Hits([*cases, *unanswerable(cases), *mentions(embedder)], embedder)
     if options.write:

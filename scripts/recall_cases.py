@@ -11,6 +11,7 @@ import time
 import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -67,19 +68,16 @@ class Case(NamedTuple):
         return next((name for start, name in _SOURCES.items() if re.match(start, id)), "diaries")
 
 
-class Remembering:
-    """An embedder that embeds each text once, for cases that share most of their memories."""
+class Recording:
+    """An embedder that does each text once, since every set is stored and asked many times over."""
 
     def __init__(self, embedder: Embedder) -> None:
-        self._embedder, self._vectors = embedder, dict[str, Floats]()
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._embedder, name)
+        self.name, self.dimensions, self.reads_prefixes = embedder.name, embedder.dimensions, False
+        self.vector = cache(lambda text: embedder.embed([text])[0])
+        self.unknown_share = embedder.unknown_share
 
     def embed(self, texts: Sequence[str]) -> Floats:
-        if new := [text for text in dict.fromkeys(texts) if text not in self._vectors]:
-            self._vectors.update(zip(new, self._embedder.embed(new), strict=True))
-        return np.array([self._vectors[text] for text in texts])
+        return np.array([self.vector(text) for text in texts])
 
 
 def all_cases(embedder: Embedder) -> list[Case]:
