@@ -144,6 +144,27 @@ def test_enter_opens_only_a_subject_that_exists(visit, tenant):
     expect(page.get_by_role("heading", level=1)).to_have_text("sql-agent")
 
 
+@pytest.mark.parametrize(("typed", "heading"), [("sqll", "Subjects"), ("sql", "sql-agent")])
+def test_enter_goes_by_its_own_name_when_answers_are_slower_than_typing(visit, tenant, typed, heading):
+    tenant.send(stuck_run(subject="sql-agent"), wait=True)
+    page, held = visit.sign_in(tenant), []
+    visit.open("subjects")
+    expect(page.get_by_role("heading", name="1 subject")).to_be_visible()
+    page.route(re.compile(r"/v1/subjects\?.*name="), lambda route: held.append(route))
+    box = page.get_by_label("Find a subject")
+    box.fill(typed)
+    box.press("Enter")
+    # Enter asks once, and the pause in typing once more.
+    eventually(lambda: page.evaluate("true") and len(held) == 2)
+    with page.expect_request_finished():
+        held[0].continue_()
+    page.wait_for_timeout(300)
+    expect(page.get_by_role("heading", level=1)).to_have_text("Subjects")
+    held[1].continue_()
+    expect(page.get_by_text("No subject matches")).to_be_visible(visible=heading == "Subjects")
+    expect(page.get_by_role("heading", level=1)).to_have_text(heading)
+
+
 def test_weights_are_those_of_the_querys_context_and_each_signal_is_explained(visit, tenant):
     tenant.send(smooth_run(), wait=True)
     recalled = tenant.recall("agent", "airport", context={"domain": "work"})

@@ -11,10 +11,10 @@ const PAGE = 25;
 export async function subjects({ source, params, signal }) {
   const filters = { name: params.name, offset: params.offset };
   const tally = h("h2", { "aria-live": "polite" });
-  let found = [];
+  let shown = {};
 
   function draw({ subjects, total }) {
-    found = subjects;
+    shown = { name: filters.name ?? "", subjects };
     tally.textContent = counted(total, "subject");
     const none = filters.name
       ? empty("No subject matches", "A subject exists once it has sent an event.")
@@ -32,9 +32,12 @@ export async function subjects({ source, params, signal }) {
 
   async function onsubmit(event) {
     event.preventDefault();
-    await list.change({ name: input.value.trim() });
-    if (found.length === 1 || (found.length && found[0].subject === filters.name))
-      go(link("subject", { subject: found[0].subject }));
+    const name = input.value.trim();
+    await list.change({ name });
+    // The search may have failed, or the reader typed on or left.
+    if (signal.aborted || shown.name !== name) return;
+    const subject = shown.subjects[0]?.subject;
+    if (shown.subjects.length === 1 || subject === name) go(link("subject", { subject }));
   }
 
   const list = filtered(signal, filters, PAGE, () => source.subjects({ ...filters, limit: PAGE }), draw);

@@ -17,13 +17,16 @@ const PERIODS = {
 /** `load` asks for what `filters` now say, and `draw` shows its answer. `size` is that of a page. */
 export function filtered(signal, filters, size, load, draw) {
   const element = h("div");
-  let [asked, drawn] = [0, ""];
+  let [asked, drawn, latest] = [0, "", null];
   if (size) filters.offset = Math.max(0, Math.floor(filters.offset / size) * size) || null;
 
-  async function refresh() {
+  /** Settles once the newest request is drawn, even if that one was made later. */
+  const refresh = () => (latest = loadAndDraw());
+
+  async function loadAndDraw() {
     const turn = ++asked;
     const answer = await load();
-    if (turn !== asked) return;
+    if (turn !== asked) return latest;
     if (filters.offset && filters.offset >= answer.total) {
       filters.offset = Math.max(0, Math.ceil(answer.total / size) - 1) * size || null;
       return refresh();
