@@ -1,5 +1,7 @@
 """The shapes on the OpenAPI page. Routes build their JSON directly, and tests hold them to these."""
 
+from typing import Any
+
 from pydantic import BaseModel, ConfigDict
 
 from emotrace.schemas.events import Outcome
@@ -12,6 +14,11 @@ class Answer(BaseModel):
     """Later releases may add fields."""
 
     model_config = ConfigDict(extra="allow")
+
+
+def or_pending(model: type[BaseModel]) -> dict[int | str, dict[str, Any]]:
+    """For OpenAPI, the 202 of a write that may wait."""
+    return {202: {"model": model, "description": "Recorded, but the wait ran out before it could be read."}}
 
 
 class ErrorAnswer(Answer):

@@ -22,7 +22,7 @@ from emotrace.schemas.stored.items import EditBlock
 from emotrace.schemas.stored.memories import DEFAULT_KINDS
 from emotrace.scoring.text.tokens import count_tokens
 from emotrace.server.access import Caller, Reader, Writer
-from emotrace.server.answers import Answer, Done
+from emotrace.server.answers import Answer, Done, or_pending
 from emotrace.server.services import App, Services, Wait, as_json
 from emotrace.store.keys import subject_keys
 from emotrace.store.parts import read_blocks
@@ -93,7 +93,7 @@ def get_blocks(app: App, caller: Reader, subject: Name, session: Name | None = N
     return as_json(read_blocks(app.redis, subject_keys(caller.tenant, subject), session or ""))
 
 
-@router.put("/v1/blocks", response_model=Done)
+@router.put("/v1/blocks", response_model=Done, responses=or_pending(Done))
 async def put_block(app: App, caller: Writer, edit: BlockEdit, wait: Wait = True) -> Response:
     """Replace a block or the pad, or add a line to it. An empty text clears it."""
     await run_in_threadpool(_send_block, app, caller, edit)

@@ -17,7 +17,7 @@ from emotrace.schemas.stored.items import Revise
 from emotrace.schemas.stored.runtime import Task
 from emotrace.schemas.times import format_time
 from emotrace.server.access import Caller, Reader, Writer
-from emotrace.server.answers import Answer, Done
+from emotrace.server.answers import Answer, Done, or_pending
 from emotrace.server.services import App, Services, Wait, as_json
 from emotrace.store.backend.writes import Writes
 from emotrace.store.keys import subject_keys
@@ -60,14 +60,14 @@ class Revisions(Answer):
     revisions: list[Revision]
 
 
-@router.post("/v1/revisions", response_model=Revised)
+@router.post("/v1/revisions", response_model=Revised, responses=or_pending(Revised))
 async def post_revision(app: App, caller: Writer, request: EditRequest, wait: Wait = True) -> Response:
     """Update, promote, demote, forget, consolidate or supersede memories, or date them. It can be undone."""
     revised = await run_in_threadpool(_edit, app, caller, request)
     return await app.answer(revised, wait, Scope(caller.tenant, [request.subject]))
 
 
-@router.post("/v1/restore", response_model=Revised)
+@router.post("/v1/restore", response_model=Revised, responses=or_pending(Revised))
 async def post_restore(app: App, caller: Writer, request: RestoreRequest, wait: Wait = True) -> Response:
     """Put back the memories that a revision changed."""
     where = subject_keys(caller.tenant, request.subject)

@@ -9,7 +9,7 @@ from emotrace import metrics
 from emotrace.schemas import limits
 from emotrace.schemas.checking import check_events, event_schema
 from emotrace.server.access import Caller, Writer
-from emotrace.server.answers import Accepted
+from emotrace.server.answers import Accepted, or_pending
 from emotrace.server.bodies import event_values, read_body
 from emotrace.server.services import App, Services, Wait
 from emotrace.streams.scopes import Scope
@@ -22,6 +22,7 @@ _BODY = {"type": "array", "items": event_schema()}
 @router.post(
     "/v1/events",
     response_model=Accepted,
+    responses=or_pending(Accepted),
     openapi_extra={"requestBody": {"required": True, "content": {"application/json": {"schema": _BODY}}}},
 )
 async def post_events(request: Request, app: App, caller: Writer, wait: Wait = False) -> Response:

@@ -21,7 +21,7 @@ from emotrace.scoring.fixes import trial
 from emotrace.scoring.fixes.catalogue import Catalogue
 from emotrace.scoring.fixes.lessons import Lesson, Status, signature_in, written_id
 from emotrace.server.access import Admin, Caller, Reader, Writer
-from emotrace.server.answers import Answer, Done
+from emotrace.server.answers import Answer, Done, or_pending
 from emotrace.server.services import App, Services, as_json
 from emotrace.store.keys import SubjectKeys, subject_keys
 from emotrace.store.lessons import StoredLessons
@@ -176,7 +176,7 @@ async def delete_lesson(app: App, caller: Admin, id: _LessonId, subject: Name) -
     return as_json({"accepted": int(found)})
 
 
-@router.post("/v1/shown", response_model=Done)
+@router.post("/v1/shown", response_model=Done, responses=or_pending(Done))
 async def post_shown(app: App, caller: Writer, shown: ShownNotice, wait: bool = False) -> Response:
     """Say that advice or a briefing was put before the model."""
     key = (caller.tenant, shown.subject, shown.session)

@@ -78,7 +78,12 @@ def get_memories(app: App, caller: Reader, listing: Annotated[_MemoryListing, Qu
         return as_json({"memories": [memory_fields(m, index, latest) for m in page], "next": following})
 
 
-@router.delete("/v1/subjects/{subject:name}", response_model=answers.Done, tags=["write"])
+@router.delete(
+    "/v1/subjects/{subject:name}",
+    response_model=answers.Done,
+    responses=answers.or_pending(answers.Done),
+    tags=["write"],
+)
 async def delete_subject(
     app: App, caller: Admin, subject: Name, scope: Annotated[_Scope, Query()]
 ) -> Response:

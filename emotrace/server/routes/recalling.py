@@ -56,7 +56,7 @@ router.add_api_route(
 )
 
 
-@router.post("/v1/feedback", response_model=answers.Done)
+@router.post("/v1/feedback", response_model=answers.Done, responses=answers.or_pending(answers.Done))
 async def post_feedback(app: App, caller: Writer, given: FeedbackRequest, wait: Wait = False) -> Response:
     """Say which memories were useful to a recall. Sent again, it credits only the new ones."""
     feedback = await run_in_threadpool(app.recalls.feedback, caller.tenant, caller.settings, given)
@@ -80,7 +80,7 @@ def get_weights(app: App, caller: Reader) -> Response:
     return as_json(weights | {"signals": descriptions()})
 
 
-@router.delete("/v1/weights", response_model=answers.Done)
+@router.delete("/v1/weights", response_model=answers.Done, responses=answers.or_pending(answers.Done))
 async def delete_weights(app: App, caller: Admin, wait: Wait = True) -> Response:
     """Forget all that feedback has taught."""
     await run_in_threadpool(app.send, "feedback", (caller.tenant,), ResetWeights(caller.tenant))

@@ -17,7 +17,7 @@ from emotrace.schemas.events import Event
 from emotrace.schemas.requests import Name
 from emotrace.schemas.stored.sessions import SessionRecord
 from emotrace.server.access import Caller, Reader, ReaderAndWriter
-from emotrace.server.answers import Accepted, AlertView, Now
+from emotrace.server.answers import Accepted, AlertView, Now, or_pending
 from emotrace.server.bodies import event_values, read_body
 from emotrace.server.budget import within_budget
 from emotrace.server.services import App, Services, as_json
@@ -55,6 +55,7 @@ class StepAnswer(Now, Accepted):
 @router.post(
     "/v1/step",
     response_model=StepAnswer,
+    responses=or_pending(StepAnswer),
     tags=["write"],
     openapi_extra={"requestBody": {"required": True, "content": {"application/json": {"schema": _BODY}}}},
 )

@@ -50,7 +50,12 @@ def get_export(app: App, caller: Admin) -> Response:
     return StreamingResponse(_chunks(export_lines(app.redis, caller.tenant)), media_type=_LINES)
 
 
-@router.post("/v1/import", response_model=answers.Done, openapi_extra={"requestBody": {"content": _FILE}})
+@router.post(
+    "/v1/import",
+    response_model=answers.Done,
+    responses=answers.or_pending(answers.Done),
+    openapi_extra={"requestBody": {"content": _FILE}},
+)
 async def post_import(request: Request, app: App, caller: Admin, wait: Wait = True) -> Response:
     """Add an export to the tenant. Whatever has the same name or id is replaced."""
     with tempfile.TemporaryFile() as file:
