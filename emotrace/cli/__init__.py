@@ -75,3 +75,10 @@ def main() -> None:
     except EmotraceError as error:
         print(f"emotrace: {error}", file=sys.stderr)
         sys.exit(1)
+    except Exception as error:
+        from redis import RedisError
+
+        if not isinstance(error, RedisError):
+            raise
+        cause = f"{type(error).__name__}: {error}"
+        sys.exit(f"emotrace: Redis went away or refused a command ({cause}); check it, then try again")
