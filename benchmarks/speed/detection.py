@@ -120,8 +120,8 @@ def beside_faust() -> None:
         plain, bare, packed, unpacked = _rounds(
             partial(faust.rates, interleaved(1_000, "a"), 5_000, "unpacked"),
             partial(aiokafka.rates, interleaved(1_000, "a"), 50_000),
-            partial(ours.rates, interleaved(1_000, "a"), 10_000),
-            partial(ours_unpacked.rates, interleaved(1_000, "a"), 5_000, "unpacked"),
+            partial(ours.rates, interleaved(1_000, "a"), 30_000),
+            partial(ours_unpacked.rates, interleaved(1_000, "a"), 15_000, "unpacked"),
         )
     for clock, whose in (("cpu", "the worker's CPU"), ("with redis", "with Redis's CPU")):
         baseline = report(f"plain Faust, {whose}", plain[clock], _UNIT)

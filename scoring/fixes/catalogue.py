@@ -88,11 +88,17 @@ class Catalogue:
         self._lessons.clear()
         self._merged.clear()
 
+    def read(self, signatures: Iterable[str]) -> None:
+        """Fetch their records together, and not one by one as each is needed."""
+        unread = [each for each in signatures if each not in self._stored and each not in self._merged]
+        if self._records and unread:
+            self._stored.update(zip(unread, self._records.filed(unread), strict=True))
+
     def lessons(self, signature: str) -> list[Lesson]:
         if signature in self._merged:
             return self._merged[signature][0]
         if signature not in self._lessons:
-            self._read([signature])
+            self.read([signature])
             stored, runs, causes = self._stored[signature]
             changed = self._changed.get(signature, {})
             runs += sum(each is not None and not each.trouble.listed for each in changed.values())
@@ -106,7 +112,7 @@ class Catalogue:
         """Those of these signatures, of the ones put here, and of the ones that people edited."""
         edited = (signature_in(edit.id) for edit in self.edits.values())
         wanted = dict.fromkeys([*signatures, *self._changed, *edited])
-        self._read(wanted)
+        self.read(wanted)
         return [lesson for signature in wanted for lesson in self.lessons(signature)]
 
     def advise(self, failure: Failure) -> list[Lesson]:
@@ -114,7 +120,7 @@ class Catalogue:
         ranked = [(math.inf, lesson) for lesson in self._written(failure)]
         unproven, call = [], _Call(failure)
         if not failure.own:
-            self._read(signatures := self._signatures(failure))
+            self.read(signatures := self._signatures(failure))
             for signature in signatures:
                 for lesson in self.lessons(signature):
                     same = signature == failure.signature
@@ -138,7 +144,7 @@ class Catalogue:
     def _following(self, chosen: list[Lesson], call: "_Call") -> Lesson | None:
         """A lesson for the error that the most similar runs met next, once the best repair had worked."""
         signatures = list(dict.fromkeys(s.trouble.then for s in chosen[0].sources if s.trouble.then))
-        self._read(signatures)
+        self.read(signatures)
         fits = [
             fit
             for signature in signatures
@@ -148,16 +154,11 @@ class Catalogue:
         ]
         return max(fits, key=lambda fit: fit[0])[1] if fits else None
 
-    def _read(self, signatures: Iterable[str]) -> None:
-        unread = [each for each in signatures if each not in self._stored and each not in self._merged]
-        if self._records and unread:
-            self._stored.update(zip(unread, self._records.filed(unread), strict=True))
-
     def _signatures(self, failure: Failure) -> list[str]:
         ending = failure.ending
         if failure.signature != ending:
             return [failure.signature, ending]
-        self._read([ending])
+        self.read([ending])
         stored = self._merged[ending][1] if ending in self._merged else self._stored[ending][2]
         causes = sorted({*stored, *self._new_causes.get(ending, ())} - {ending})
         return [ending, *causes[:_CAUSES]]

@@ -1,6 +1,6 @@
 """Follow a session's troubles: what failed, what it tried next, and whether that worked."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import orjson
 from msgspec.structs import replace
@@ -27,17 +27,29 @@ _LAPSES_AFTER = 20
 # A run's failure speaks against a repair only if the run ended within this many calls of it.
 _LAST_CALLS = 2
 
+_Sign = Callable[[str, str, str], Signature | None]
+
 
 def follow(
-    troubles: Troubles, event: Event, failed: bool, stuck: bool, time: float, domain: str = ""
+    troubles: Troubles,
+    event: Event,
+    failed: bool,
+    stuck: bool,
+    time: float,
+    domain: str = "",
+    sign: _Sign = signature_of,
 ) -> list[Trouble]:
-    """Take in one event, and return the records that it changed or pushed out of `troubles.met`."""
+    """Take in one event, and return the records that it changed or pushed out of `troubles.met`.
+
+    `sign` is for a caller that has worked out some signatures already.
+    """
     changed: list[Trouble] = []
     if event.kind == "outcome":
         return _end(troubles, event)
     if event.kind == "tool":
         troubles.calls += 1
-        _take_call(troubles, event, failed, time, domain, changed)
+        signature = sign(event.tool, event.input or "", event.output or "") if failed else None
+        _take_call(troubles, event, failed, signature, time, domain, changed)
     elif event.kind != "agent":
         return changed
     current = troubles.met.get(troubles.current)
@@ -62,12 +74,17 @@ def erase_text(troubles: Troubles) -> None:
 
 
 def _take_call(
-    troubles: Troubles, event: Event, failed: bool, time: float, domain: str, changed: list[Trouble]
+    troubles: Troubles,
+    event: Event,
+    failed: bool,
+    signature: Signature | None,
+    time: float,
+    domain: str,
+    changed: list[Trouble],
 ) -> None:
     arguments, output = event.input or "", event.output or ""
     if not failed and not troubles.failures:
         return
-    signature = signature_of(event.tool, arguments, output) if failed else None
     # Most calls only read, and can matter only to a failure of the same tool.
     idle = not signature and tool_role(event.tool) == "looks"
     idle = idle and all(

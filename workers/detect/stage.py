@@ -1,7 +1,7 @@
 """The `detect` stage: events in; states, alerts and drafts of memories out. It uses no model."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache
 from itertools import islice
 from pathlib import Path
@@ -62,6 +62,8 @@ from emotrace.workers.runtime.stage import Effects, Entry, Resources, Stage
 
 _CACHED_SESSIONS = 20_000
 _CLOSED_BY_A_TICK = 2_000
+# Few enough entries that their parsed commands are still cached when their turn comes.
+_READ_AHEAD = 250
 # How far advice on a common error may lag behind what other sessions have just tried.
 _COMMON_SECONDS = 5
 
@@ -168,7 +170,9 @@ class _Batch:
             elif type(item) is EditBlock:
                 self._effects.send(entry, "memories", (item.tenant, item.subject), item)
         self._load([(name, id) for _, name, _, id in work])
-        for entry, name, item, id in work:
+        for place, (entry, name, item, id) in enumerate(work):
+            if place % _READ_AHEAD == 0:
+                self._read_ahead(each[2] for each in work[place : place + _READ_AHEAD])
             held = self._sessions[name]
             if not isinstance(item, Event):
                 self._obey(entry, held, item)
@@ -274,6 +278,14 @@ class _Batch:
                 self._sessions[*key, name] = _Open(
                     name, where, session, rules, seen, states, self._teaching[key]
                 )
+
+    def _read_ahead(self, items: Iterable[object]) -> None:
+        failing: dict[tuple[str, str], list[Event]] = defaultdict(list)
+        for item in items:
+            if type(item) is Event and item.kind == "tool" and item.ok is False:
+                failing[item.tenant, item.subject].append(item)
+        for key, events in failing.items():
+            self._teaching[key].read_ahead(events)
 
     def _observe(self, entry: Entry, held: _Open, event: Event) -> None:
         session, tracker = held.session, held.session.tracker

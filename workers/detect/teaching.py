@@ -1,5 +1,7 @@
 """Lessons in `detect`: file each session's troubles, and answer a failure with what worked for others."""
 
+from collections.abc import Iterable
+from functools import cache
 from typing import NamedTuple
 
 from redis import Redis
@@ -12,6 +14,7 @@ from emotrace.scoring.fixes import troubles
 from emotrace.scoring.fixes.advice import lessons_text
 from emotrace.scoring.fixes.catalogue import Catalogue
 from emotrace.scoring.fixes.lessons import Lesson, edited
+from emotrace.scoring.fixes.signatures import signature_of
 from emotrace.store import keys
 from emotrace.store.backend.writes import Writes
 from emotrace.store.keys import SubjectKeys
@@ -40,12 +43,20 @@ class Teaching:
         self._changed: dict[str, _Changed] = {}
         self._advice: dict[str, list[Lesson]] = {}
         self._learned: set[str] = set()
+        self._sign = cache(signature_of)
+
+    def read_ahead(self, failing: Iterable[Event]) -> None:
+        """Fetch the lessons that these calls will need, which would take a round trip or two for each."""
+        found = (self._sign(event.tool, event.input or "", event.output or "") for event in failing)
+        if wanted := {id for each in found if each and not each.own for id in (each.id, each.ending)}:
+            self._read_revisions()
+            self._catalogue.read(wanted)
 
     def observe(self, name: str, session: SessionRecord, event: Event, failed: bool) -> list[str]:
         """Take in an event. Returns the sessions with no advice that may now have some."""
         state, tracker = session.troubles, session.tracker
         domain = tracker.context.domain or tracker.context.task_type
-        changed = troubles.follow(state, event, failed, tracker.stuck, session.arrived, domain)
+        changed = troubles.follow(state, event, failed, tracker.stuck, session.arrived, domain, self._sign)
         if not changed and name not in self._watches.sessions:
             return []
         learned = [trouble for trouble in changed if self._file(name, session, trouble, event)]
@@ -67,14 +78,11 @@ class Teaching:
         if failure is None or session.tracker.closed:
             self.release(name)
             return False
-        if self._revisions is None:
-            self._revisions = self._stored.revisions()
-        if self._watches.common_revisions is None:
-            self._watches.common_revisions = self._revisions
+        own, common = self._read_revisions()
         lessons = self._catalogue.advise(failure)
         signatures, ids = (failure.signature, failure.ending), [lesson.id for lesson in lessons]
         fresh = self._watches.common.merged.keys().isdisjoint(signatures)
-        revision = revision_of(self._revisions if fresh else self._watches.common_revisions, signatures)
+        revision = revision_of(own if fresh else common, signatures)
         self._watches.put(name, Watch(signatures, revision, bool(lessons)))
         self._advice[name] = [] if session.withheld else lessons
         last = next((offer for offer in reversed(session.offers) if offer.what == "advice"), None)
@@ -141,6 +149,14 @@ class Teaching:
             same = keys.digest(*ids, *(lesson.repair for lesson in lessons))
             quoted = [(lesson.signature, source) for lesson in lessons for source in set(lesson.quoted)]
             self._writes.teach(name, lessons_text(lessons, self._personal), [same, *ids], sorted(quoted))
+
+    def _read_revisions(self) -> tuple[dict[bytes, bytes], dict[bytes, bytes]]:
+        """The batch's, and the common lessons'. Read before any record, so that no later change is missed."""
+        if self._revisions is None:
+            self._revisions = self._stored.revisions()
+        if self._watches.common_revisions is None:
+            self._watches.common_revisions = self._revisions
+        return self._revisions, self._watches.common_revisions
 
     def _file(self, name: str, session: SessionRecord, trouble: Trouble, event: Event) -> bool:
         """Returns whether it changes a lesson."""
