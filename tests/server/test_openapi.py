@@ -4,6 +4,7 @@ from pathlib import Path
 
 import httpx
 
+from tests.support.deployments import kafka_settings
 from tests.support.runs import rescued_run
 
 CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
@@ -27,7 +28,8 @@ def test_schemathesis_finds_no_crash_and_no_answer_off_its_schema(tenant, tmp_pa
     assert run.returncode == 0, run.stdout
 
 
-def test_an_answer_that_could_not_wait_is_documented_with_the_same_body(start):
+def test_an_answer_that_could_not_wait_is_documented_with_the_same_body(start, tmp_path):
+    """No worker runs, so every wait runs out."""
     event = {"subject": "agent", "session": "run", "kind": "tool", "tool": "bash"}
     writes = [
         ("post", "/v1/events", [event]),
@@ -36,12 +38,15 @@ def test_an_answer_that_could_not_wait_is_documented_with_the_same_body(start):
         ("delete", "/v1/weights", None),
         ("delete", "/v1/subjects/{subject}", None),
     ]
-    with start(wait_seconds=1e-6) as running, httpx.Client(base_url=running.url, timeout=150) as http:
+    with (
+        kafka_settings(tmp_path) as settings,
+        start(**settings, wait_seconds=0.01) as running,
+        httpx.Client(base_url=running.url, timeout=150) as http,
+    ):
         paths = http.get("/openapi.json").json()["paths"]
         for method, path, body in writes:
             url = path.format(subject="agent") + ("?timeout=0" if path == "/v1/step" else "?wait=true")
-            # The stages may be quick enough for some of them.
-            assert any(http.request(method, url, json=body).status_code == 202 for _ in range(200)), path
+            assert http.request(method, url, json=body).status_code == 202, path
             answers = paths[path][method]["responses"]
             assert answers["202"]["content"] == answers["200"]["content"]
     for path, operations in paths.items():
