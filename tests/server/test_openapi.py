@@ -13,6 +13,8 @@ CONFIG = """
 "query.subject" = "agent"
 "query.session" = "rescued"
 "body.subject" = "agent"
+# No made-up host is looked up or called.
+"body.url" = "http://127.0.0.1/"
 """
 
 
