@@ -17,31 +17,34 @@ _ROUNDS, _WRITES = 5, 500
 
 
 def memories() -> None:
-    events, asked, costs, stored, text_bytes = messages("person"), questions(), [], 0, 0
-    with one_core(), served("fast") as server:
+    with one_core():
+        few, many = _write_and_recall(10_000), _write_and_recall(100_000)
+    compare("cost of a write", many[0] / few[0], "at most 1.5")
+    compare("cost of a recall", many[1] / few[1], "at most 4")
+
+
+def _write_and_recall(size: int) -> tuple[float, float]:
+    """On a server of its own: after a recall, one indexes the subject's new memories beside later writes."""
+    events, asked = messages("person"), questions()
+    batch = list(islice(events, size))
+    timed = [batch[-_WRITES * n :][:_WRITES] for n in range(_ROUNDS, 0, -1)]
+    with served("fast") as server:
         empty = server.redis.info("memory")["used_memory"]
-        for size in (10_000, 100_000):
-            batch = list(islice(events, size - stored))
-            stored, text_bytes = size, text_bytes + sum(len(event["text"].encode()) for event in batch)
-            timed = [batch[-_WRITES * n :][:_WRITES] for n in range(_ROUNDS, 0, -1)]
-            write(server, batch[: -_WRITES * _ROUNDS])
-            cost = report(
-                f"a write at {size:,}", [1e6 * seconds(write, server, some) / _WRITES for some in timed], "µs"
-            )
-            beyond = (server.redis.info("memory")["used_memory"] - empty - text_bytes) / size
-            print(f"  Redis holds {beyond:,.0f} bytes a memory beyond its text; target at most 3,000")
-            wire, after = Wire(server.url), []
-            first = seconds(wire.post, "/v1/recall", {"subject": "person", "query": asked[-1]})
-            print(f"  the first recall, which indexes {len(batch):,} memories, takes {first:.1f} s")
-            costs.append(
-                (cost, report(f"a recall in {size:,}", recall_p50s(server, "person", asked[:310]), "ms"))
-            )
-            for query in asked[310:335]:
-                write(server, [next(events)])
-                after.append(1_000 * seconds(wire.post, "/v1/recall", {"subject": "person", "query": query}))
-            report("a recall straight after a write", after, "ms")
-    compare("cost of a write", costs[1][0] / costs[0][0], "at most 1.5")
-    compare("cost of a recall", costs[1][1] / costs[0][1], "at most 4")
+        write(server, batch[: -_WRITES * _ROUNDS])
+        rounds = [1e6 * seconds(write, server, some) / _WRITES for some in timed]
+        writing = report(f"a write at {size:,}", rounds, "µs")
+        text_bytes = sum(len(event["text"].encode()) for event in batch)
+        beyond = (server.redis.info("memory")["used_memory"] - empty - text_bytes) / size
+        print(f"  Redis holds {beyond:,.0f} bytes a memory beyond its text; target at most 3,000")
+        wire, after = Wire(server.url), []
+        first = seconds(wire.post, "/v1/recall", {"subject": "person", "query": asked[-1]})
+        print(f"  the first recall, which indexes them all, takes {first:.1f} s")
+        recalling = report(f"a recall in {size:,}", recall_p50s(server, "person", asked[:310]), "ms")
+        for query in asked[310:335]:
+            write(server, [next(events)])
+            after.append(1_000 * seconds(wire.post, "/v1/recall", {"subject": "person", "query": query}))
+        report("a recall straight after a write", after, "ms")
+    return writing, recalling
 
 
 def files() -> None:
