@@ -31,6 +31,11 @@ _BAD_SHAPE = (
     errors.InvalidConfigurationError,
     errors.PolicyViolationError,
 )
+_ASK_ANOTHER = (
+    errors.KafkaConnectionError,
+    errors.LeaderNotAvailableError,
+    errors.UnknownTopicOrPartitionError,
+)
 
 Flaw = tuple[Literal["warning", "failed"], str]
 
@@ -42,16 +47,28 @@ def administering(settings: Settings) -> Iterator[Any]:
 
 
 def ask_any_broker(settings: Settings, question: Callable[[Any], T]) -> T:
-    """The client picks a broker at random, and one that has just died stays listed for some seconds."""
+    """One that has just died stays listed for some seconds, and a live one may not yet know a new topic.
+
+    A client picks a broker at random and then keeps to it, so each try has a client of its own.
+    """
     deadline = time.monotonic() + TIMEOUT_MS / 1000
-    with administering(settings) as admin:
-        while True:
+    while True:
+        with administering(settings) as admin:
             try:
                 return question(admin)
-            except errors.KafkaConnectionError:
+            except _ASK_ANOTHER:
                 if time.monotonic() > deadline:
                     raise
-                time.sleep(0.05)
+        time.sleep(0.1)
+
+
+def _describe_topics(admin: Any, names: list[str]) -> dict[str, Any]:
+    """By name. The client gives a topic that the broker cannot describe as one with no id or partitions."""
+    described = {each["name"]: each for each in admin.describe_topics(names)}
+    for name, each in described.items():
+        if each["error_code"]:
+            raise errors.for_code(each["error_code"])(name)
+    return described
 
 
 def least_in_sync(replicas: int) -> int:
@@ -98,7 +115,7 @@ def create_missing(admin: Any, settings: Settings) -> None:
 def read_ids(admin: Any, settings: Settings) -> dict[str, str]:
     """Of the cluster, and of each topic that a stage reads. Before Kafka 2.8 a topic has none."""
     topics: dict[str, str] = {topic_name(settings, topic): topic for topic in STAGE_TOPICS.values()}
-    found = {topics[each["name"]]: each.get("topic_id") for each in admin.describe_topics(list(topics))}
+    found = {topics[name]: each.get("topic_id") for name, each in _describe_topics(admin, [*topics]).items()}
     found["cluster"] = admin.describe_cluster()["cluster_id"]
     return {name: str(id) for name, id in found.items() if id}
 
@@ -125,7 +142,7 @@ def find_flaws(settings: Settings) -> Iterator[tuple[str, Flaw]]:
         resources = [ConfigResource("TOPIC", name) for name in names]
         return (
             len(admin.describe_cluster()["brokers"]),
-            {each["name"]: each["partitions"] for each in admin.describe_topics(names)},
+            {name: each["partitions"] for name, each in _describe_topics(admin, names).items()},
             admin.describe_configs(resources, config_filter="all")["topic"],
         )
 

@@ -1,12 +1,7 @@
 """A server on a Redis that is a replica, full, paused, restricted or set to evict."""
 
 import os
-import select
 import signal
-import socket
-import socketserver
-import threading
-from contextlib import contextmanager, suppress
 
 import httpx
 import pytest
@@ -16,27 +11,8 @@ from emotrace.admin.doctor import examine
 from emotrace.settings import Settings
 from emotrace.store.backend.connection import connect
 from tests.support.processes import RedisServer, Server, eventually
+from tests.support.relay import relay_to
 from tests.support.runs import note, session
-
-
-@contextmanager
-def one_address(port):
-    """As a load balancer or a DNS name: changing its `target` moves only new connections."""
-
-    class Relay(socketserver.BaseRequestHandler):
-        def handle(self):
-            with socket.create_connection(("127.0.0.1", relay.target)) as far, suppress(OSError):
-                other = {far: self.request, self.request: far}
-                while data := (ready := select.select(list(other), [], [])[0][0]).recv(65_536):
-                    other[ready].sendall(data)
-
-    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Relay) as relay:
-        relay.daemon_threads, relay.target = True, port
-        threading.Thread(target=relay.serve_forever, args=(0.05,), daemon=True).start()
-        try:
-            yield relay
-        finally:
-            relay.shutdown()
 
 
 def readiness(server):
@@ -52,7 +28,7 @@ def test_after_a_failover_behind_one_address_the_old_primary_is_left(tmp_path, s
     with (
         RedisServer(tmp_path / "old", "--repl-diskless-sync-delay", 0) as old,
         RedisServer(tmp_path / "new", "--replicaof", "127.0.0.1", old.port) as new,
-        one_address(old.port) as relay,
+        relay_to(old.port) as relay,
         start(redis=f"redis://127.0.0.1:{relay.server_address[1]}", embedder="fast") as server,
         Client(server.url) as client,
     ):
