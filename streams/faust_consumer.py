@@ -59,6 +59,19 @@ class _ConsumerThread(AIOKafkaConsumerThread):
             return update()
 
         client.force_metadata_update = doubt_and_update
+        self._report_fetches(self._ensure_consumer()._fetcher)
+
+    def _report_fetches(self, fetcher: Any) -> None:
+        fetch = fetcher._proc_fetch_request
+
+        async def fetch_and_report(assignment: Any, node: int, request: Any) -> Any:
+            sent = time.monotonic()
+            has_records = await fetch(assignment, node, request)
+            partitions = [partition for _, asked in request.topics for partition, *_ in asked]
+            CheckpointConsumer.reader.note_fetch(partitions, sent, time.monotonic())
+            return has_records
+
+        fetcher._proc_fetch_request = fetch_and_report
 
     async def raise_group_error(self) -> None:
         """After an error aiokafka leaves the group alone until someone has seen it, and Faust never looks."""

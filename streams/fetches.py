@@ -13,6 +13,9 @@ from emotrace.streams.log import Record
 
 _Acknowledge = Callable[[], Awaitable[object]]
 
+# Between two fetches further apart than this, a topic may be replaced and grow back with no error to show it.
+_UNWATCHED_SECONDS = 1
+
 
 class Handler(Protocol):
     """Called on one thread, off the event loop. Whatever it raises ends the process."""
@@ -49,7 +52,7 @@ class Bundle(Struct):
     end: int
     # Where the partition ended at the time.
     highwater: int
-    # The leader was lost since the fetch before, and may have come back with a shorter log.
+    # The log may have changed since the fetch before: its leader was lost, or nobody was watching.
     doubtful: bool = False
 
     @property
@@ -73,6 +76,8 @@ class FetchState:
         self.epoch = 0
         # How many more of each partition's fetches are doubtful.
         self._doubts: dict[int, int] = {}
+        # When each partition's last fetch was sent.
+        self._fetched: dict[int, float] = {}
         self.seeking = asyncio.Lock()
         self.ended: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         self._thread = ThreadPoolExecutor(1, "stage")
@@ -126,8 +131,14 @@ class FetchState:
         return self.epoch
 
     def doubt(self) -> None:
-        """From any thread, when a leader is lost. Two fetches, as one may be waiting from before that."""
+        """From any thread. Two fetches, as one may be waiting from before the cause for doubt."""
         self._doubts = dict.fromkeys(list(self.positions), 2)
+
+    def note_fetch(self, partitions: list[int], sent: float, answered: float) -> None:
+        """Before its records are passed on. A pause, a slow network or a full buffer sets fetches apart."""
+        if any(answered - self._fetched.get(each, sent) > _UNWATCHED_SECONDS for each in partitions):
+            self.doubt()
+        self._fetched.update(dict.fromkeys(partitions, sent))
 
     def take_doubt(self, partition: int) -> bool:
         doubts = self._doubts

@@ -41,6 +41,7 @@ RELIED_ON = {
     FAUST + "Consumer.perform_seek": "af4d7364",
     "aiokafka:AIOKafkaConsumer.start": "6201420c",
     "aiokafka.client:AIOKafkaClient._on_connection_closed": "b81ab75d",
+    "aiokafka.consumer.fetcher:Fetcher._fetch_requests_routine": "7f6e30cc",
     "aiokafka.consumer.fetcher:Fetcher._proc_fetch_request": "2e3f02fd",
     "aiokafka.consumer.group_coordinator:GroupCoordinator.check_errors": "6f98cd8e",
 }
