@@ -9,7 +9,7 @@ from confluent_kafka import Producer
 
 from emotrace.store.backend.checkpoints import read_checkpoints
 from tests.faults.rig import PARTITIONS, KafkaRig, paused
-from tests.support.deployments import admin, delete_records
+from tests.support.deployments import admin, delete_records, pad
 from tests.support.processes import PATIENCE, eventually
 
 
@@ -152,9 +152,9 @@ def outrun_retention(rig, traffic, rng):
     rig.scale(1)
     with paused(worker := rig.workers.pop()):
         # The fetch that is on its way may still bring the first.
-        _pad(rig, 1)
+        pad(rig.settings, 1)
         time.sleep(1)
-        _pad(rig, 1)
+        pad(rig.settings, 1)
         delete_records(rig.settings["kafka"], topic, partition)
     traffic.begin()
     _skip_gap(rig, worker, f"events partition {partition} holds", f"events:{partition} was moved")
@@ -174,7 +174,7 @@ def replace_topic(rig, traffic, rng):
         assert (refused.returncode, "the log was replaced" in refused.stderr) == (1, True), refused
         traffic.proceed()
         traffic.await_sent()
-        _pad(rig, longest + 1)
+        pad(rig.settings, longest + 1)
     _skip_gap(rig, worker, "the log was replaced: the events topic has the id", "events:0 was moved")
 
 
@@ -184,7 +184,7 @@ def truncate_log(rig, traffic, rng):
     traffic.begin()
     traffic.settle()
     segments = {path: path.stat().st_size for path in rig.broker.data.glob("*.events-*/*.log")}
-    _pad(rig, 1)
+    pad(rig.settings, 1)
     traffic.settle()
     with paused(worker := rig.workers.pop()):
         rig.broker.kill()
@@ -193,16 +193,8 @@ def truncate_log(rig, traffic, rng):
         rig.start_broker(rig.broker.settings)
         traffic.proceed()
         traffic.await_sent()
-        _pad(rig, 1)
+        pad(rig.settings, 1)
     _skip_gap(rig, worker, "the log was truncated: events partition", "events:0 was moved")
-
-
-def _pad(rig, count):
-    """Append that many records with no events to each partition."""
-    producer = Producer({"bootstrap.servers": rig.settings["kafka"], "log_level": 0})
-    for partition in list(range(PARTITIONS)) * count:
-        producer.produce(f"{rig.settings['kafka_prefix']}.events", b"[]", partition=partition)
-    assert not producer.flush(PATIENCE)
 
 
 def _skip_gap(rig, worker, cause, move):

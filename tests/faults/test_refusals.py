@@ -6,7 +6,6 @@ from pathlib import Path
 from urllib.parse import unquote
 
 import pytest
-from confluent_kafka import Producer
 from confluent_kafka.admin import NewTopic
 
 from emotrace import Client
@@ -16,7 +15,7 @@ from emotrace.store.backend.connection import connect
 from emotrace.store.keys import subject_keys
 from emotrace.streams.continuity import KEY
 from tests.faults.rig import paused
-from tests.support.deployments import admin, kafka_settings
+from tests.support.deployments import admin, kafka_settings, pad
 from tests.support.processes import PATIENCE, Worker, eventually
 from tests.support.runs import smooth_run
 
@@ -33,15 +32,8 @@ def test_a_topic_replaced_in_a_pause_too_short_for_a_rebalance_stops_the_worker(
     """The worker gets no error from Kafka: its next fetch finds records at the offset that it asks for."""
     with kafka_settings(tmp_path) as settings, Worker("detect", **settings, embedder="fast") as worker:
         topic, client = f"{settings['kafka_prefix']}.events", admin(settings["kafka"])
-
-        def append(count):
-            producer = Producer({"bootstrap.servers": settings["kafka"], "log_level": 0})
-            for _ in range(count):
-                producer.produce(topic, b"[]", partition=0)
-            assert not producer.flush(PATIENCE)
-
         worker.await_output("detect has partitions")
-        append(1)
+        pad(settings, 1)
         eventually(lambda: connect(settings["redis"]).hexists(KEY, "events:0"))
         with paused(worker):
             time.sleep(1.5)  # The broker answers the fetch in flight before the topic goes.
@@ -49,7 +41,7 @@ def test_a_topic_replaced_in_a_pause_too_short_for_a_rebalance_stops_the_worker(
             eventually(lambda: topic not in client.list_topics(timeout=PATIENCE).topics)
             client.create_topics([NewTopic(topic, settings["kafka_partitions"])])[topic].result(PATIENCE)
             eventually(lambda: topic in client.list_topics(timeout=PATIENCE).topics)
-            append(2)
+            pad(settings, 2)
         assert worker.popen.wait(PATIENCE) == 1
         assert "the log was replaced: the events topic has the id" in worker.output
 

@@ -4,7 +4,7 @@ import os
 import uuid
 from contextlib import ExitStack, contextmanager
 
-from confluent_kafka import OFFSET_END, TopicPartition
+from confluent_kafka import OFFSET_END, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient
 
 from emotrace.streams.topics import TOPICS
@@ -16,6 +16,14 @@ from tests.support.processes import PATIENCE, Server, Worker
 def admin(hosts):
     """Keep a reference to it until its requests are answered."""
     return AdminClient({"bootstrap.servers": hosts, "log_level": 0})
+
+
+def pad(settings, count):
+    """Append that many records with no events to each partition of the events topic."""
+    producer = Producer({"bootstrap.servers": settings["kafka"], "log_level": 0})
+    for partition in list(range(settings["kafka_partitions"])) * count:
+        producer.produce(f"{settings['kafka_prefix']}.events", b"[]", partition=partition)
+    assert not producer.flush(PATIENCE)
 
 
 def delete_records(hosts, topic, partition):
