@@ -37,6 +37,9 @@ def test_a_tenant_comes_back_whole_on_either_transport(tenant, pipeline):
     exported = tenant.http.get("/v1/export").content
     for _ in range(2):
         pipeline.import_(io.BytesIO(exported))
+    # A lesson from a session in another partition reaches the advice with that worker's next chores.
+    advice = tenant.episode("agent", "stuck")["advice"]
+    eventually(lambda: pipeline.episode("agent", "stuck")["advice"] == advice)
     for found, expected in zip(readings(pipeline), readings(tenant), strict=True):
         assert found == expected
     pipeline.send(rescued_run(), wait=True)
